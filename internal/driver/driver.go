@@ -1,0 +1,124 @@
+// Package driver is the contract between the engine and a backend. A driver knows one backend and nothing of
+// Postgres; docs/writing-a-driver.md explains the duties, and package drivertest checks them.
+package driver
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
+)
+
+// Driver runs the steps of some actions. One value serves all targets at once.
+type Driver interface {
+	// Run drives a step until the backend confirms it. It looks at the backend first, since an earlier Run with the
+	// same key may have been cut off at any point, and saves a checkpoint before each call that must not be repeated.
+	// When ctx ends it returns at once and leaves the work running: Stop or another Run follows.
+	//
+	// It waits by reporting that and polling, or by returning Wait. See Error for the kinds of failure.
+	Run(ctx context.Context, call *Call) (Result, error)
+
+	// Stop ends whatever a Run with this key and checkpoint may have started, and returns nil only once the backend
+	// confirms that none of it is running or will start. After an error it is called again.
+	Stop(ctx context.Context, call *Call) (Stopped, error)
+}
+
+// Result is how a step succeeded.
+type Result struct {
+	Message string
+	Skipped bool // it was rightly left out; Message says why
+}
+
+// Stopped is what a confirmed stop found.
+type Stopped struct {
+	// Completed is set if the step had succeeded before the stop took hold, so that it must not run again.
+	Completed *Result
+}
+
+// Call is one run or stop of one step.
+type Call struct {
+	Env
+	Operation string
+	Attempt   int32
+	Step      *pb.Step
+	// Key is the idempotency key. It stays the same, across restarts and attempts, until the backend has confirmed
+	// that the run has ended.
+	Key string
+	// Epoch rises with each leader. A backend that can should refuse a lower one than it has seen.
+	Epoch int64
+	// Checkpoint is what the step last saved. It outlives attempts, and is dropped when the step succeeds.
+	Checkpoint []byte
+	// StartTime and Deadline are when this attempt at the step began and when it times out; both outlive a restart.
+	// The engine enforces the deadline, with a Stop. It is zero if there is none.
+	StartTime, Deadline time.Time
+	// InEffect lists the earlier steps of the operation that have succeeded and that no later one has undone.
+	InEffect []*pb.Step
+}
+
+// Overtime is for a driver that acts on a step's deadline itself, as a forced drain does.
+type Overtime interface {
+	// Overtime gives how long after Call.Deadline the engine lets the step go on.
+	Overtime(step *pb.Step) time.Duration
+}
+
+// Env is what a driver can ask of the engine during a call.
+type Env interface {
+	Services
+	// Target gives the target as it is now.
+	Target() *pb.Target
+	// Backend gives a Backend as it is now, or nil.
+	Backend(name string) *pb.Backend
+	// Commit stores a change durably before it returns. After an error the driver must return without acting.
+	Commit(ctx context.Context, change Change) error
+	// Report shows what the step is doing. It is cheap, and only the latest report is kept.
+	Report(report Report)
+	// Log adds to the output that `upkeep logs` shows.
+	Log(text string)
+}
+
+// Change is what a driver stores.
+type Change struct {
+	Checkpoint []byte            // replaces the checkpoint unless nil
+	Did        []string          // keys to add to the target's status.changes, before acting
+	Undid      []string          // keys to take out of it, once the backend confirms
+	Facts      map[string]string // merged into the target's status.facts; an empty value deletes
+}
+
+// Report is what a step is doing. The last one becomes the cause if the step times out.
+type Report struct {
+	Waiting     bool // for something that is no error, which Message names
+	Message     string
+	Done, Total int64
+}
+
+// Load reads the checkpoint, if there is one, into a JSON value.
+func (c *Call) Load(into any) error {
+	if len(c.Checkpoint) == 0 {
+		return nil
+	}
+	if err := json.Unmarshal(c.Checkpoint, into); err != nil {
+		return Permanent("BadCheckpoint", "the step's checkpoint cannot be read: %v", err)
+	}
+	return nil
+}
+
+// Save stores a JSON value as the checkpoint, along with any other changes.
+func (c *Call) Save(ctx context.Context, checkpoint any, also Change) error {
+	encoded, err := json.Marshal(checkpoint)
+	if err != nil {
+		return fmt.Errorf("encode the checkpoint: %w", err)
+	}
+	also.Checkpoint = encoded
+	if err := c.Commit(ctx, also); err != nil {
+		return err
+	}
+	c.Checkpoint = encoded
+	return nil
+}
+
+// Waiting reports that the step waits for something that is no error.
+func (c *Call) Waiting(format string, args ...any) {
+	c.Report(Report{Waiting: true, Message: fmt.Sprintf(format, args...)})
+}

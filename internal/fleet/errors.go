@@ -1,0 +1,69 @@
+package fleet
+
+import (
+	"errors"
+	"fmt"
+
+	"google.golang.org/genproto/googleapis/rpc/code"
+)
+
+// Error is a refusal that is meant for the caller. Any other error is logged and hidden.
+type Error struct {
+	Code    code.Code
+	Reason  string // stable, in UPPER_SNAKE_CASE
+	Field   string // the path of the field at fault, such as spec.steps[0].timeout
+	Message string // says what to do next where that is not plain
+}
+
+func (e *Error) Error() string {
+	if e.Field == "" {
+		return e.Message
+	}
+	return e.Field + ": " + e.Message
+}
+
+// Errorf makes a refusal with any code.
+func Errorf(c code.Code, reason, format string, args ...any) *Error {
+	return &Error{Code: c, Reason: reason, Message: fmt.Sprintf(format, args...)}
+}
+
+// Invalid refuses the value of a field.
+func Invalid(field, format string, args ...any) *Error {
+	err := Errorf(code.Code_INVALID_ARGUMENT, "INVALID_FIELD", format, args...)
+	err.Field = field
+	return err
+}
+
+// NotFound says that there is no such resource.
+func NotFound(kind Kind, name string) *Error {
+	return Errorf(code.Code_NOT_FOUND, "NOT_FOUND", "%s not found", kind.Ref(name))
+}
+
+// Refused says that a request is well formed, but that the present state forbids it.
+func Refused(reason, format string, args ...any) *Error {
+	return Errorf(code.Code_FAILED_PRECONDITION, reason, format, args...)
+}
+
+// Denied says that the caller may not do this.
+func Denied(format string, args ...any) *Error {
+	return Errorf(code.Code_PERMISSION_DENIED, "PERMISSION_DENIED", format, args...)
+}
+
+// Under puts the field of a refusal beneath a parent field. Other errors pass unchanged.
+func Under(parent string, err error) error {
+	var refusal *Error
+	if !errors.As(err, &refusal) {
+		return err
+	}
+	nested := *refusal
+	nested.Field = JoinPath(parent, refusal.Field)
+	return &nested
+}
+
+// JoinPath joins two field paths, either of which may be empty.
+func JoinPath(parent, child string) string {
+	if parent == "" || child == "" || child[0] == '[' {
+		return parent + child
+	}
+	return parent + "." + child
+}

@@ -1,0 +1,131 @@
+package fleet
+
+import (
+	"fmt"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
+)
+
+// Kind is the name of a record's message.
+type Kind string
+
+// The kinds that users write.
+const (
+	KindBackend   Kind = "Backend"
+	KindTarget    Kind = "Target"
+	KindOperation Kind = "Operation"
+	KindRollout   Kind = "Rollout"
+	KindSchedule  Kind = "Schedule"
+	KindRemedy    Kind = "Remedy"
+	KindBudget    Kind = "Budget"
+	KindWindow    Kind = "Window"
+	KindFreeze    Kind = "Freeze"
+	KindGate      Kind = "Gate"
+	KindOverride  Kind = "Override"
+	KindNotifier  Kind = "Notifier"
+)
+
+// Record is anything that is stored under a name: a resource, or a message of the storage package.
+type Record interface {
+	proto.Message
+	GetName() string
+}
+
+// Resource is a record that users write. Each also has a `spec` and a `status`.
+type Resource interface {
+	Record
+	GetUid() string
+	GetLabels() map[string]string
+	GetGeneration() int64
+	GetEtag() string
+	GetCreateTime() *timestamppb.Timestamp
+	GetUpdateTime() *timestamppb.Timestamp
+}
+
+var resourceOneof = (*pb.Resource)(nil).ProtoReflect().Descriptor().Oneofs().ByName("kind")
+
+// Kinds lists the kinds that users write.
+func Kinds() []Kind {
+	kinds := make([]Kind, resourceOneof.Fields().Len())
+	for i := range kinds {
+		kinds[i] = Kind(resourceOneof.Fields().Get(i).Message().Name())
+	}
+	return kinds
+}
+
+// ParseKind reads a kind in any letter case, singular or plural.
+func ParseKind(text string) (Kind, bool) {
+	for _, kind := range Kinds() {
+		if strings.EqualFold(text, string(kind)) || strings.EqualFold(text, kind.Plural()) {
+			return kind, true
+		}
+	}
+	return "", false
+}
+
+// KindOf gives the kind of a record, which may be a nil pointer.
+func KindOf(record proto.Message) Kind { return Kind(record.ProtoReflect().Descriptor().Name()) }
+
+// Lower gives the kind as it stands in references and commands.
+func (k Kind) Lower() string { return strings.ToLower(string(k)) }
+
+// Plural gives the kind as it stands in routes.
+func (k Kind) Plural() string {
+	if stem, ok := strings.CutSuffix(k.Lower(), "y"); ok {
+		return stem + "ies"
+	}
+	return k.Lower() + "s"
+}
+
+// Ref names one resource, as in `budget/workers`.
+func (k Kind) Ref(name string) string { return k.Lower() + "/" + name }
+
+// New makes an empty record of this kind.
+func (k Kind) New() (Record, error) {
+	for _, prefix := range []string{"upkeep.v1.", "upkeep.storage.v1."} {
+		if found, err := protoregistry.GlobalTypes.FindMessageByName(protoreflect.FullName(prefix + string(k))); err == nil {
+			if record, ok := found.New().Interface().(Record); ok {
+				return record, nil
+			}
+		}
+	}
+	return nil, fmt.Errorf("unknown kind %q", string(k))
+}
+
+// Wrap puts a resource into the message that holds any kind.
+func Wrap(resource Resource) *pb.Resource {
+	wrapped := &pb.Resource{}
+	field := resourceOneof.Fields().ByName(protoreflect.Name(KindOf(resource).Lower()))
+	wrapped.ProtoReflect().Set(field, protoreflect.ValueOfMessage(resource.ProtoReflect()))
+	return wrapped
+}
+
+// Unwrap gives the resource inside, or nil if there is none.
+func Unwrap(wrapped *pb.Resource) Resource {
+	field := wrapped.ProtoReflect().WhichOneof(resourceOneof)
+	if field == nil {
+		return nil
+	}
+	resource, _ := wrapped.ProtoReflect().Get(field).Message().Interface().(Resource)
+	return resource
+}
+
+// Spec gives the spec of a resource of any kind.
+func Spec(resource Resource) proto.Message {
+	message := resource.ProtoReflect()
+	return message.Get(message.Descriptor().Fields().ByName("spec")).Message().Interface()
+}
+
+// LabelsOf gives the labels by which a resource is selected.
+func LabelsOf(resource Resource) Labels {
+	if target, ok := resource.(*pb.Target); ok {
+		return Labels{Own: target.GetLabels(), Discovered: target.GetStatus().GetLabels()}
+	}
+	return Labels{Own: resource.GetLabels()}
+}

@@ -1,0 +1,119 @@
+package fleet
+
+import (
+	"reflect"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
+)
+
+// Action is one thing that a step can do. Its traits come from the options of its message.
+type Action struct {
+	*pb.ActionTraits
+	Name  string // as users write it, such as scyllaCleanup
+	Field protoreflect.FieldDescriptor
+}
+
+// Actions lists all that a step can do.
+var Actions, actionsByType = describeActions()
+
+func describeActions() ([]*Action, map[reflect.Type]*Action) {
+	fields := (*pb.Step)(nil).ProtoReflect().Descriptor().Oneofs().ByName("action").Fields()
+	var actions []*Action
+	byType := map[reflect.Type]*Action{}
+	for i := range fields.Len() {
+		field := fields.Get(i)
+		traits, _ := proto.GetExtension(field.Message().Options(), pb.E_Traits).(*pb.ActionTraits)
+		action := &Action{ActionTraits: traits, Name: field.JSONName(), Field: field}
+		actions = append(actions, action)
+		byType[reflect.TypeOf(action.Step().GetAction())] = action
+	}
+	return actions, byType
+}
+
+// ActionOf gives what a step does. The step must have been validated.
+func ActionOf(step *pb.Step) *Action { return actionsByType[reflect.TypeOf(step.GetAction())] }
+
+// Step makes a step that does this action with its defaults.
+func (a *Action) Step() *pb.Step {
+	step := &pb.Step{}
+	step.ProtoReflect().Mutable(a.Field)
+	return step
+}
+
+// IsUndoneBy says whether another action ends this one's effect on purpose.
+func (a *Action) IsUndoneBy(other *Action) bool {
+	return slices.Contains(a.GetUndoneBy(), string(other.Field.Name()))
+}
+
+// Inverse gives the action that undoes this one, or nil.
+func (a *Action) Inverse() *Action {
+	for _, other := range Actions {
+		if len(a.GetUndoneBy()) > 0 && a.GetUndoneBy()[0] == string(other.Field.Name()) {
+			return other
+		}
+	}
+	return nil
+}
+
+// StepTimeout gives how long one attempt at a step may take; 0 is no limit.
+func StepTimeout(step *pb.Step) time.Duration {
+	switch {
+	case step.GetTimeout() != nil:
+		return step.GetTimeout().AsDuration()
+	case step.GetHold() != nil:
+		return 0
+	case ActionOf(step).GetLongRunning():
+		return 24 * time.Hour
+	}
+	// A sleep says how long it takes, so the default must not cut it short.
+	return time.Hour + step.GetSleep().GetDuration().AsDuration()
+}
+
+// MaxAttempts gives how often a step may fail; 0 is no limit.
+func MaxAttempts(retry *pb.RetryPolicy, step *pb.Step) int32 {
+	switch {
+	case step.GetHold() != nil:
+		return 1
+	case retry != nil && retry.MaxAttempts != nil:
+		return retry.GetMaxAttempts()
+	case ActionOf(step).GetEndlessRetries():
+		return 0
+	}
+	return 3
+}
+
+// StepsDisrupt says whether any step of a spec takes the machine out of service.
+func StepsDisrupt(spec *pb.OperationSpec) bool {
+	disrupts := func(step *pb.Step) bool { return ActionOf(step).GetDisruptive() }
+	return slices.ContainsFunc(spec.GetSteps(), disrupts) || slices.ContainsFunc(spec.GetFinally(), disrupts)
+}
+
+// Disruptive says whether an operation with this spec takes its target out of service.
+func Disruptive(spec *pb.OperationSpec) bool {
+	if spec.Disruptive != nil {
+		return spec.GetDisruptive()
+	}
+	return StepsDisrupt(spec)
+}
+
+// Backoff gives the delay after a number of failures in a row, for a jitter between 0 and 1.
+func Backoff(retry *pb.RetryPolicy, failures int32, jitter float64) time.Duration {
+	delay, limit := 10*time.Second, time.Hour
+	if retry.GetInitialBackoff() != nil {
+		delay = retry.GetInitialBackoff().AsDuration()
+		limit = max(limit, delay)
+	}
+	if retry.GetMaxBackoff() != nil {
+		limit = retry.GetMaxBackoff().AsDuration()
+	}
+	for ; failures > 1 && delay < limit; failures-- {
+		delay += min(delay, limit-delay)
+	}
+	delay = min(delay, limit)
+	return max(1, delay-time.Duration(float64(delay/2)*(1-jitter)))
+}
