@@ -1,0 +1,146 @@
+package auth
+
+import (
+	"bytes"
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+
+	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
+	"github.com/upkeep/upkeep/internal/state"
+	"github.com/upkeep/upkeep/internal/storagepb"
+)
+
+// BootstrapName is the name of the first admin token.
+const BootstrapName = "bootstrap"
+
+// SavedTokenFile is the file, in the data folder, that holds a bootstrap token which upkeep made itself.
+const SavedTokenFile = "bootstrap-token"
+
+const minBootstrapLength = 16
+
+// Bootstrap sees to the first admin token. A configured secret replaces any earlier one, unless it has been revoked.
+// With none configured, a database that never had a bootstrap token gets a random one, which is saved in dataDir and
+// copied to where the same user's CLI looks for it.
+func Bootstrap(ctx context.Context, store state.Store, configured, dataDir string) error {
+	if configured == "" {
+		return bootstrapFromFile(ctx, store, dataDir)
+	}
+	configured = strings.TrimSpace(configured) // one from a file often ends in a newline
+	if len(configured) < minBootstrapLength || !printable(configured) {
+		return fmt.Errorf("UPKEEP_BOOTSTRAP_TOKEN must be %d or more printable ASCII characters", minBootstrapLength)
+	}
+	works, err := install(ctx, store, configured, true)
+	if err == nil && !works {
+		slog.WarnContext(ctx, "UPKEEP_BOOTSTRAP_TOKEN has been revoked or is another token's secret; set a new value to get an admin token")
+	}
+	return err
+}
+
+func bootstrapFromFile(ctx context.Context, store state.Store, dataDir string) error {
+	cliPath, cliErr := cliTokenPath()
+	path := filepath.Join(dataDir, SavedTokenFile)
+	if dataDir == "" {
+		path = cliPath
+	}
+	var fresh bool
+	if err := store.Read(ctx, func(w *state.World) error { fresh = neverBootstrapped(w); return nil }); err != nil {
+		return err
+	}
+	// The file comes first, so that a crash cannot leave a token that nobody has.
+	secret, err := readSecret(path)
+	if errors.Is(err, fs.ErrNotExist) && !fresh {
+		return nil
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		secret, err = createSecret(path)
+	}
+	if err != nil {
+		return fmt.Errorf("keep the first admin token (or set UPKEEP_BOOTSTRAP_TOKEN): %w", err)
+	}
+	if works, err := install(ctx, store, secret, false); err != nil || !works {
+		return err
+	}
+	if cliErr == nil {
+		cliErr = writeSecret(cliPath, secret, os.Rename)
+	}
+	if cliErr != nil {
+		slog.WarnContext(ctx, "the CLI will not find the admin token by itself; set UPKEEP_TOKEN", "file", path, "error", cliErr)
+	}
+	return nil
+}
+
+// install makes a secret the bootstrap token if it may become that, and says whether it is that now.
+func install(ctx context.Context, store state.Store, secret string, replace bool) (works bool, err error) {
+	hash := hashOf(secret)
+	err = store.Update(ctx, func(tx *state.Tx) error {
+		for credential := range state.All[*storagepb.Credential](tx) {
+			if bytes.Equal(credential.GetSecretHash(), hash) {
+				works = credential.GetName() == BootstrapName
+				return nil
+			}
+		}
+		works = neverBootstrapped(tx.World) || (replace && state.Get[*storagepb.RevokedSecret](tx, hex.EncodeToString(hash)) == nil)
+		if works {
+			put(tx, &pb.Token{Name: BootstrapName, Role: pb.Token_ADMIN}, secret)
+		}
+		return nil
+	})
+	return works, err
+}
+
+func neverBootstrapped(w *state.World) bool {
+	return state.Get[*storagepb.Credential](w, BootstrapName) == nil && len(state.Sorted[*storagepb.RevokedSecret](w)) == 0
+}
+
+func printable(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' })
+}
+
+func cliTokenPath() (string, error) {
+	dir, err := os.UserConfigDir()
+	if err != nil {
+		return "", err
+	}
+	return filepath.Join(dir, "upkeep", "token"), nil
+}
+
+func readSecret(path string) (string, error) {
+	content, err := os.ReadFile(filepath.Clean(path))
+	secret := strings.TrimSpace(string(content))
+	if err == nil && (len(secret) < minBootstrapLength || !printable(secret)) {
+		err = fmt.Errorf("%s does not hold a token; remove it", path)
+	}
+	return secret, err
+}
+
+// createSecret saves a new secret. Of several replicas that share the folder, all get that of the first.
+func createSecret(path string) (string, error) {
+	if err := writeSecret(path, newSecret(), os.Link); err != nil && !errors.Is(err, fs.ErrExist) {
+		return "", err
+	}
+	return readSecret(path)
+}
+
+// writeSecret writes a file that only its owner can read, and that is never seen half written.
+func writeSecret(path, secret string, publish func(from, to string) error) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), ".token-*")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(file.Name()) }()
+	_, err = file.WriteString(secret + "\n")
+	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	return publish(file.Name(), path)
+}

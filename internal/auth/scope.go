@@ -1,0 +1,79 @@
+package auth
+
+import (
+	"slices"
+	"strings"
+
+	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
+	"github.com/upkeep/upkeep/internal/fleet"
+)
+
+var rolesByAccess = map[pb.Access][]pb.Token_Role{
+	pb.Access_ACCESS_ANY:      {pb.Token_VIEWER, pb.Token_OPERATOR, pb.Token_ADMIN, pb.Token_AGENT, pb.Token_JOIN},
+	pb.Access_ACCESS_VIEWER:   {pb.Token_VIEWER, pb.Token_OPERATOR, pb.Token_ADMIN},
+	pb.Access_ACCESS_OPERATOR: {pb.Token_OPERATOR, pb.Token_ADMIN},
+	pb.Access_ACCESS_ADMIN:    {pb.Token_ADMIN},
+	pb.Access_ACCESS_AGENT:    {pb.Token_AGENT, pb.Token_ADMIN},
+}
+
+// MayCall checks a caller's role against the access that an RPC or a route asks for.
+func MayCall(caller *pb.Token, access pb.Access) error {
+	roles := rolesByAccess[access]
+	if slices.Contains(roles, caller.GetRole()) {
+		return nil
+	}
+	if len(roles) == 0 {
+		return fleet.Denied("this call does not say who may make it, so nobody may")
+	}
+	return fleet.Denied("%s has the role %s, and this needs %s", caller.GetName(), roleName(caller.GetRole()), roleName(roles[0]))
+}
+
+// IsAdmin says whether a caller may do everything.
+func IsAdmin(caller *pb.Token) bool { return caller.GetRole() == pb.Token_ADMIN }
+
+// MayWrite checks that a caller may create, change or delete resources of a kind.
+func MayWrite(caller *pb.Token, kind fleet.Kind) error {
+	isWork := kind == fleet.KindOperation || kind == fleet.KindRollout
+	if IsAdmin(caller) || (isWork && caller.GetRole() == pb.Token_OPERATOR) {
+		return nil
+	}
+	return fleet.Denied("%s has the role %s, which may not change %s", caller.GetName(), roleName(caller.GetRole()), kind.Plural())
+}
+
+// MayRun checks that a caller may make or steer work with these steps.
+func MayRun(caller *pb.Token, steps []*pb.Step) error {
+	if err := MayCall(caller, pb.Access_ACCESS_OPERATOR); err != nil || len(caller.GetActions()) == 0 {
+		return err
+	}
+	for _, step := range steps {
+		if action := fleet.ActionOf(step).Name; !slices.Contains(caller.GetActions(), action) {
+			return fleet.Denied("%s may not run %s, only %s", caller.GetName(), action, strings.Join(caller.GetActions(), ", "))
+		}
+	}
+	return nil
+}
+
+// MayTouch checks that a target is within a caller's selector. A target that is gone (nil) is within none.
+func MayTouch(caller *pb.Token, target *pb.Target) error {
+	switch selector := caller.GetSelector(); {
+	case caller == nil:
+		return fleet.Denied("there is no caller")
+	case selector == "":
+		return nil
+	case target == nil:
+		return fleet.Denied("%s is limited to targets with %s, and this target is not in the fleet", caller.GetName(), selector)
+	case !fleet.SelectorOf(selector).Matches(fleet.LabelsOf(target)):
+		return fleet.Denied("%s is limited to targets with %s, and %s is not one", caller.GetName(), selector, target.GetName())
+	}
+	return nil
+}
+
+// MayServe checks that a caller may be the agent of a target.
+func MayServe(caller *pb.Token, targetName string) error {
+	if err := MayCall(caller, pb.Access_ACCESS_AGENT); err != nil || IsAdmin(caller) || caller.GetTarget() == targetName {
+		return err
+	}
+	return fleet.Denied("%s serves the target %s, not %s", caller.GetName(), caller.GetTarget(), targetName)
+}
+
+func roleName(role pb.Token_Role) string { return strings.ToLower(role.String()) }
