@@ -35,12 +35,15 @@ var reconnect = grpc.ConnectParams{
 // Client is a connection to upkeep. It is safe for concurrent use.
 type Client struct {
 	pb.UpkeepServiceClient
-	conn *grpc.ClientConn
+	conn   *grpc.ClientConn
+	notice func(error)
 }
 
 type settings struct {
-	tls  *tls.Config // nil for plain text
-	dial []grpc.DialOption
+	tls      *tls.Config // nil for plain text
+	dial     []grpc.DialOption
+	retryFor time.Duration
+	notice   func(error)
 }
 
 // Option changes how Dial connects.
@@ -60,7 +63,7 @@ func Dial(addr, token string, opts ...Option) (*Client, error) {
 	if strings.ContainsFunc(token, func(r rune) bool { return r < ' ' || r > '~' }) {
 		return nil, errors.New("the token has a character that is not printable ASCII")
 	}
-	var s settings
+	s := settings{notice: func(error) {}}
 	for _, option := range opts {
 		if err := option(&s); err != nil {
 			return nil, err
@@ -76,6 +79,9 @@ func Dial(addr, token string, opts ...Option) (*Client, error) {
 		grpc.WithDisableServiceConfig(), // spares a DNS query for TXT records
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxReplyBytes)),
 	}
+	if s.retryFor > 0 {
+		dial = append(dial, grpc.WithChainUnaryInterceptor(s.retry))
+	}
 	if token != "" {
 		dial = append(dial, grpc.WithPerRPCCredentials(bearer(token)))
 	}
@@ -83,7 +89,7 @@ func Dial(addr, token string, opts ...Option) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connect to %s: %w", addr, err)
 	}
-	return &Client{UpkeepServiceClient: pb.NewUpkeepServiceClient(conn), conn: conn}, nil
+	return &Client{UpkeepServiceClient: pb.NewUpkeepServiceClient(conn), conn: conn, notice: s.notice}, nil
 }
 
 // Conn gives the connection, for the server's other services.
