@@ -95,7 +95,7 @@ func (r *runner) chownTree(top string) error {
 }
 
 func ownerOf(info fs.FileInfo) *syscall.Credential {
-	stat := info.Sys().(*syscall.Stat_t) //nolint:forcetypeassert // Always so on Unix.
+	stat := info.Sys().(*syscall.Stat_t)
 	return &syscall.Credential{Uid: stat.Uid, Gid: stat.Gid}
 }
 
