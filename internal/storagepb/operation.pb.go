@@ -174,16 +174,12 @@ type Progress struct {
 	Ending v1.OperationStatus_State `protobuf:"varint,5,opt,name=ending,proto3,enum=upkeep.v1.OperationStatus_State" json:"ending,omitempty"`
 	// It keeps its target between attempts.
 	HoldsTarget bool `protobuf:"varint,6,opt,name=holds_target,json=holdsTarget,proto3" json:"holds_target,omitempty"`
-	// The target's labels at admission, once they have changed since.
-	AdmittedLabels map[string]string `protobuf:"bytes,7,rep,name=admitted_labels,json=admittedLabels,proto3" json:"admitted_labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// Whether `admitted_labels` is set.
-	Relabelled bool `protobuf:"varint,8,opt,name=relabelled,proto3" json:"relabelled,omitempty"`
 	// It no longer counts in its standing rollout.
-	Dropped bool `protobuf:"varint,9,opt,name=dropped,proto3" json:"dropped,omitempty"`
+	Dropped bool `protobuf:"varint,7,opt,name=dropped,proto3" json:"dropped,omitempty"`
 	// Failures since the last finished step or revival, which set the backoff.
-	Streak int32 `protobuf:"varint,10,opt,name=streak,proto3" json:"streak,omitempty"`
+	Streak int32 `protobuf:"varint,8,opt,name=streak,proto3" json:"streak,omitempty"`
 	// When `retry` last revived it. Its deadline runs from then.
-	ReviveTime    *timestamppb.Timestamp `protobuf:"bytes,11,opt,name=revive_time,json=reviveTime,proto3" json:"revive_time,omitempty"`
+	ReviveTime    *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=revive_time,json=reviveTime,proto3" json:"revive_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -260,20 +256,6 @@ func (x *Progress) GetHoldsTarget() bool {
 	return false
 }
 
-func (x *Progress) GetAdmittedLabels() map[string]string {
-	if x != nil {
-		return x.AdmittedLabels
-	}
-	return nil
-}
-
-func (x *Progress) GetRelabelled() bool {
-	if x != nil {
-		return x.Relabelled
-	}
-	return false
-}
-
 func (x *Progress) GetDropped() bool {
 	if x != nil {
 		return x.Dropped
@@ -305,7 +287,9 @@ type Cursor struct {
 	// The backend may be working on it.
 	Unsettled bool `protobuf:"varint,3,opt,name=unsettled,proto3" json:"unsettled,omitempty"`
 	// Failures that count towards `maxAttempts`.
-	Failures      int32 `protobuf:"varint,4,opt,name=failures,proto3" json:"failures,omitempty"`
+	Failures int32 `protobuf:"varint,4,opt,name=failures,proto3" json:"failures,omitempty"`
+	// When to run it again, after the driver asked to wait.
+	ResumeTime    *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=resume_time,json=resumeTime,proto3" json:"resume_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -368,6 +352,13 @@ func (x *Cursor) GetFailures() int32 {
 	return 0
 }
 
+func (x *Cursor) GetResumeTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ResumeTime
+	}
+	return nil
+}
+
 var File_upkeep_storage_v1_operation_proto protoreflect.FileDescriptor
 
 const file_upkeep_storage_v1_operation_proto_rawDesc = "" +
@@ -391,33 +382,27 @@ const file_upkeep_storage_v1_operation_proto_rawDesc = "" +
 	"\rupdate_micros\x18\v \x01(\x03R\fupdateMicros\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xbf\x04\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x82\x03\n" +
 	"\bProgress\x122\n" +
 	"\x06status\x18\x01 \x01(\v2\x1a.upkeep.v1.OperationStatusR\x06status\x123\n" +
 	"\acursors\x18\x02 \x03(\v2\x19.upkeep.storage.v1.CursorR\acursors\x12\x18\n" +
 	"\acurrent\x18\x03 \x01(\x05R\acurrent\x12'\n" +
 	"\x0festablished_for\x18\x04 \x01(\x05R\x0eestablishedFor\x128\n" +
 	"\x06ending\x18\x05 \x01(\x0e2 .upkeep.v1.OperationStatus.StateR\x06ending\x12!\n" +
-	"\fholds_target\x18\x06 \x01(\bR\vholdsTarget\x12X\n" +
-	"\x0fadmitted_labels\x18\a \x03(\v2/.upkeep.storage.v1.Progress.AdmittedLabelsEntryR\x0eadmittedLabels\x12\x1e\n" +
-	"\n" +
-	"relabelled\x18\b \x01(\bR\n" +
-	"relabelled\x12\x18\n" +
-	"\adropped\x18\t \x01(\bR\adropped\x12\x16\n" +
-	"\x06streak\x18\n" +
-	" \x01(\x05R\x06streak\x12;\n" +
-	"\vrevive_time\x18\v \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"reviveTime\x1aA\n" +
-	"\x13AdmittedLabelsEntry\x12\x10\n" +
-	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"t\n" +
+	"\fholds_target\x18\x06 \x01(\bR\vholdsTarget\x12\x18\n" +
+	"\adropped\x18\a \x01(\bR\adropped\x12\x16\n" +
+	"\x06streak\x18\b \x01(\x05R\x06streak\x12;\n" +
+	"\vrevive_time\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"reviveTime\"\xb1\x01\n" +
 	"\x06Cursor\x12\x1e\n" +
 	"\n" +
 	"checkpoint\x18\x01 \x01(\fR\n" +
 	"checkpoint\x12\x10\n" +
 	"\x03run\x18\x02 \x01(\x05R\x03run\x12\x1c\n" +
 	"\tunsettled\x18\x03 \x01(\bR\tunsettled\x12\x1a\n" +
-	"\bfailures\x18\x04 \x01(\x05R\bfailuresB4Z2github.com/upkeep/upkeep/internal/storagepbb\x06proto3"
+	"\bfailures\x18\x04 \x01(\x05R\bfailures\x12;\n" +
+	"\vresume_time\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"resumeTimeB4Z2github.com/upkeep/upkeep/internal/storagepbb\x06proto3"
 
 var (
 	file_upkeep_storage_v1_operation_proto_rawDescOnce sync.Once
@@ -431,28 +416,27 @@ func file_upkeep_storage_v1_operation_proto_rawDescGZIP() []byte {
 	return file_upkeep_storage_v1_operation_proto_rawDescData
 }
 
-var file_upkeep_storage_v1_operation_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_upkeep_storage_v1_operation_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_upkeep_storage_v1_operation_proto_goTypes = []any{
 	(*Definition)(nil),              // 0: upkeep.storage.v1.Definition
 	(*Progress)(nil),                // 1: upkeep.storage.v1.Progress
 	(*Cursor)(nil),                  // 2: upkeep.storage.v1.Cursor
 	nil,                             // 3: upkeep.storage.v1.Definition.LabelsEntry
-	nil,                             // 4: upkeep.storage.v1.Progress.AdmittedLabelsEntry
-	(*v1.OperationSpec)(nil),        // 5: upkeep.v1.OperationSpec
-	(v1.OperationStatus_Purpose)(0), // 6: upkeep.v1.OperationStatus.Purpose
-	(*v1.OperationStatus)(nil),      // 7: upkeep.v1.OperationStatus
-	(v1.OperationStatus_State)(0),   // 8: upkeep.v1.OperationStatus.State
-	(*timestamppb.Timestamp)(nil),   // 9: google.protobuf.Timestamp
+	(*v1.OperationSpec)(nil),        // 4: upkeep.v1.OperationSpec
+	(v1.OperationStatus_Purpose)(0), // 5: upkeep.v1.OperationStatus.Purpose
+	(*v1.OperationStatus)(nil),      // 6: upkeep.v1.OperationStatus
+	(v1.OperationStatus_State)(0),   // 7: upkeep.v1.OperationStatus.State
+	(*timestamppb.Timestamp)(nil),   // 8: google.protobuf.Timestamp
 }
 var file_upkeep_storage_v1_operation_proto_depIdxs = []int32{
-	5, // 0: upkeep.storage.v1.Definition.spec:type_name -> upkeep.v1.OperationSpec
+	4, // 0: upkeep.storage.v1.Definition.spec:type_name -> upkeep.v1.OperationSpec
 	3, // 1: upkeep.storage.v1.Definition.labels:type_name -> upkeep.storage.v1.Definition.LabelsEntry
-	6, // 2: upkeep.storage.v1.Definition.purpose:type_name -> upkeep.v1.OperationStatus.Purpose
-	7, // 3: upkeep.storage.v1.Progress.status:type_name -> upkeep.v1.OperationStatus
+	5, // 2: upkeep.storage.v1.Definition.purpose:type_name -> upkeep.v1.OperationStatus.Purpose
+	6, // 3: upkeep.storage.v1.Progress.status:type_name -> upkeep.v1.OperationStatus
 	2, // 4: upkeep.storage.v1.Progress.cursors:type_name -> upkeep.storage.v1.Cursor
-	8, // 5: upkeep.storage.v1.Progress.ending:type_name -> upkeep.v1.OperationStatus.State
-	4, // 6: upkeep.storage.v1.Progress.admitted_labels:type_name -> upkeep.storage.v1.Progress.AdmittedLabelsEntry
-	9, // 7: upkeep.storage.v1.Progress.revive_time:type_name -> google.protobuf.Timestamp
+	7, // 5: upkeep.storage.v1.Progress.ending:type_name -> upkeep.v1.OperationStatus.State
+	8, // 6: upkeep.storage.v1.Progress.revive_time:type_name -> google.protobuf.Timestamp
+	8, // 7: upkeep.storage.v1.Cursor.resume_time:type_name -> google.protobuf.Timestamp
 	8, // [8:8] is the sub-list for method output_type
 	8, // [8:8] is the sub-list for method input_type
 	8, // [8:8] is the sub-list for extension type_name
@@ -471,7 +455,7 @@ func file_upkeep_storage_v1_operation_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_upkeep_storage_v1_operation_proto_rawDesc), len(file_upkeep_storage_v1_operation_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   5,
+			NumMessages:   4,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -189,8 +189,10 @@ type ActionTraits struct {
 	Verifiable bool `protobuf:"varint,8,opt,name=verifiable,proto3" json:"verifiable,omitempty"`
 	// It puts the machine back in service, which `finally` does only for a target that is Up.
 	RestoresService bool `protobuf:"varint,9,opt,name=restores_service,json=restoresService,proto3" json:"restores_service,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// What the machine is if the step is left undone, such as `not cleaned`.
+	IfUndone      string `protobuf:"bytes,10,opt,name=if_undone,json=ifUndone,proto3" json:"if_undone,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ActionTraits) Reset() {
@@ -286,6 +288,13 @@ func (x *ActionTraits) GetRestoresService() bool {
 	return false
 }
 
+func (x *ActionTraits) GetIfUndone() string {
+	if x != nil {
+		return x.IfUndone
+	}
+	return ""
+}
+
 var file_upkeep_v1_options_proto_extTypes = []protoimpl.ExtensionInfo{
 	{
 		ExtendedType:  (*descriptorpb.MethodOptions)(nil),
@@ -341,7 +350,7 @@ var File_upkeep_v1_options_proto protoreflect.FileDescriptor
 
 const file_upkeep_v1_options_proto_rawDesc = "" +
 	"\n" +
-	"\x17upkeep/v1/options.proto\x12\tupkeep.v1\x1a google/protobuf/descriptor.proto\"\xaa\x02\n" +
+	"\x17upkeep/v1/options.proto\x12\tupkeep.v1\x1a google/protobuf/descriptor.proto\"\xc7\x02\n" +
 	"\fActionTraits\x12\x12\n" +
 	"\x04role\x18\x01 \x01(\tR\x04role\x12\x1e\n" +
 	"\n" +
@@ -355,7 +364,9 @@ const file_upkeep_v1_options_proto_rawDesc = "" +
 	"\n" +
 	"verifiable\x18\b \x01(\bR\n" +
 	"verifiable\x12)\n" +
-	"\x10restores_service\x18\t \x01(\bR\x0frestoresService*|\n" +
+	"\x10restores_service\x18\t \x01(\bR\x0frestoresService\x12\x1b\n" +
+	"\tif_undone\x18\n" +
+	" \x01(\tR\bifUndone*|\n" +
 	"\x06Access\x12\x16\n" +
 	"\x12ACCESS_UNSPECIFIED\x10\x00\x12\x0e\n" +
 	"\n" +

@@ -311,7 +311,7 @@ const file_upkeep_v1_scylla_proto_rawDesc = "" +
 	"\ahost_id\x18\x03 \x01(\tB\b\xbaH\x05r\x03\x18\xfd\x01R\x06hostId\x12'\n" +
 	"\ftoken_secret\x18\x04 \x01(\tB\x04\xe8\xbc$\x04R\vtokenSecret\x12!\n" +
 	"\tca_secret\x18\x05 \x01(\tB\x04\xe8\xbc$\x04R\bcaSecret\x120\n" +
-	"\x14insecure_skip_verify\x18\x06 \x01(\bR\x12insecureSkipVerify\"\xe1\x01\n" +
+	"\x14insecure_skip_verify\x18\x06 \x01(\bR\x12insecureSkipVerify\"\xee\x01\n" +
 	"\rScyllaCleanup\x12-\n" +
 	"\tkeyspaces\x18\x01 \x03(\tB\x0f\xbaH\f\x92\x01\t\x10\xe8\a\"\x04r\x02\x10\x01R\tkeyspaces\x12N\n" +
 	"\von_conflict\x18\x02 \x01(\x0e2#.upkeep.v1.ScyllaCleanup.OnConflictB\b\xbaH\x05\x82\x01\x02\x10\x01R\n" +
@@ -320,8 +320,8 @@ const file_upkeep_v1_scylla_proto_rawDesc = "" +
 	"OnConflict\x12\x1b\n" +
 	"\x17ON_CONFLICT_UNSPECIFIED\x10\x00\x12\b\n" +
 	"\x04STOP\x10\x01\x12\b\n" +
-	"\x04WAIT\x10\x02:\x12\xf2\xbc$\x0e\n" +
-	"\x06scylla\x18\x01 \x01(\x01B8Z6github.com/upkeep/upkeep/gen/upkeep/v1;upkeepv1b\x06proto3"
+	"\x04WAIT\x10\x02:\x1f\xf2\xbc$\x1b\n" +
+	"\x06scylla\x18\x01 \x01(\x01R\vnot cleanedB8Z6github.com/upkeep/upkeep/gen/upkeep/v1;upkeepv1b\x06proto3"
 
 var (
 	file_upkeep_v1_scylla_proto_rawDescOnce sync.Once

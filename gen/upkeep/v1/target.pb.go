@@ -328,7 +328,9 @@ type TargetStatus struct {
 	// When it was retired. A retired target counts nowhere and keeps its name taken.
 	RetireTime *timestamppb.Timestamp `protobuf:"bytes,17,opt,name=retire_time,json=retireTime,proto3" json:"retire_time,omitempty"`
 	// Why it was retired.
-	RetireReason  string `protobuf:"bytes,18,opt,name=retire_reason,json=retireReason,proto3" json:"retire_reason,omitempty"`
+	RetireReason string `protobuf:"bytes,18,opt,name=retire_reason,json=retireReason,proto3" json:"retire_reason,omitempty"`
+	// Set if its labels have changed while it was held. Budgets count it under both.
+	FormerLabels  *FormerLabels `protobuf:"bytes,19,opt,name=former_labels,json=formerLabels,proto3" json:"former_labels,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -489,6 +491,59 @@ func (x *TargetStatus) GetRetireReason() string {
 	return ""
 }
 
+func (x *TargetStatus) GetFormerLabels() *FormerLabels {
+	if x != nil {
+		return x.FormerLabels
+	}
+	return nil
+}
+
+// A held target's labels at admission.
+type FormerLabels struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The labels.
+	Labels        map[string]string `protobuf:"bytes,1,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FormerLabels) Reset() {
+	*x = FormerLabels{}
+	mi := &file_upkeep_v1_target_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FormerLabels) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FormerLabels) ProtoMessage() {}
+
+func (x *FormerLabels) ProtoReflect() protoreflect.Message {
+	mi := &file_upkeep_v1_target_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FormerLabels.ProtoReflect.Descriptor instead.
+func (*FormerLabels) Descriptor() ([]byte, []int) {
+	return file_upkeep_v1_target_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *FormerLabels) GetLabels() map[string]string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
 // Why a target is out of service.
 type Outage struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -498,17 +553,15 @@ type Outage struct {
 	Requester string `protobuf:"bytes,2,opt,name=requester,proto3" json:"requester,omitempty"`
 	// Since when.
 	Time *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=time,proto3" json:"time,omitempty"`
-	// Its labels at that time. Budgets count it under these as well as its present ones.
-	Labels map[string]string `protobuf:"bytes,4,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The work has ended well, and only `changes` keep it out.
-	WorkDone      bool `protobuf:"varint,5,opt,name=work_done,json=workDone,proto3" json:"work_done,omitempty"`
+	WorkDone      bool `protobuf:"varint,4,opt,name=work_done,json=workDone,proto3" json:"work_done,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Outage) Reset() {
 	*x = Outage{}
-	mi := &file_upkeep_v1_target_proto_msgTypes[3]
+	mi := &file_upkeep_v1_target_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -520,7 +573,7 @@ func (x *Outage) String() string {
 func (*Outage) ProtoMessage() {}
 
 func (x *Outage) ProtoReflect() protoreflect.Message {
-	mi := &file_upkeep_v1_target_proto_msgTypes[3]
+	mi := &file_upkeep_v1_target_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -533,7 +586,7 @@ func (x *Outage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outage.ProtoReflect.Descriptor instead.
 func (*Outage) Descriptor() ([]byte, []int) {
-	return file_upkeep_v1_target_proto_rawDescGZIP(), []int{3}
+	return file_upkeep_v1_target_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Outage) GetOperation() string {
@@ -553,13 +606,6 @@ func (x *Outage) GetRequester() string {
 func (x *Outage) GetTime() *timestamppb.Timestamp {
 	if x != nil {
 		return x.Time
-	}
-	return nil
-}
-
-func (x *Outage) GetLabels() map[string]string {
-	if x != nil {
-		return x.Labels
 	}
 	return nil
 }
@@ -592,7 +638,7 @@ type Binding struct {
 
 func (x *Binding) Reset() {
 	*x = Binding{}
-	mi := &file_upkeep_v1_target_proto_msgTypes[4]
+	mi := &file_upkeep_v1_target_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -604,7 +650,7 @@ func (x *Binding) String() string {
 func (*Binding) ProtoMessage() {}
 
 func (x *Binding) ProtoReflect() protoreflect.Message {
-	mi := &file_upkeep_v1_target_proto_msgTypes[4]
+	mi := &file_upkeep_v1_target_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -617,7 +663,7 @@ func (x *Binding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Binding.ProtoReflect.Descriptor instead.
 func (*Binding) Descriptor() ([]byte, []int) {
-	return file_upkeep_v1_target_proto_rawDescGZIP(), []int{4}
+	return file_upkeep_v1_target_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Binding) GetRole() string {
@@ -681,7 +727,7 @@ type AgentStatus struct {
 
 func (x *AgentStatus) Reset() {
 	*x = AgentStatus{}
-	mi := &file_upkeep_v1_target_proto_msgTypes[5]
+	mi := &file_upkeep_v1_target_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -693,7 +739,7 @@ func (x *AgentStatus) String() string {
 func (*AgentStatus) ProtoMessage() {}
 
 func (x *AgentStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_upkeep_v1_target_proto_msgTypes[5]
+	mi := &file_upkeep_v1_target_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -706,7 +752,7 @@ func (x *AgentStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentStatus.ProtoReflect.Descriptor instead.
 func (*AgentStatus) Descriptor() ([]byte, []int) {
-	return file_upkeep_v1_target_proto_rawDescGZIP(), []int{5}
+	return file_upkeep_v1_target_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *AgentStatus) GetConnected() bool {
@@ -759,7 +805,7 @@ type Deletion struct {
 
 func (x *Deletion) Reset() {
 	*x = Deletion{}
-	mi := &file_upkeep_v1_target_proto_msgTypes[6]
+	mi := &file_upkeep_v1_target_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -771,7 +817,7 @@ func (x *Deletion) String() string {
 func (*Deletion) ProtoMessage() {}
 
 func (x *Deletion) ProtoReflect() protoreflect.Message {
-	mi := &file_upkeep_v1_target_proto_msgTypes[6]
+	mi := &file_upkeep_v1_target_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -784,7 +830,7 @@ func (x *Deletion) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Deletion.ProtoReflect.Descriptor instead.
 func (*Deletion) Descriptor() ([]byte, []int) {
-	return file_upkeep_v1_target_proto_rawDescGZIP(), []int{6}
+	return file_upkeep_v1_target_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Deletion) GetRequester() string {
@@ -840,7 +886,7 @@ const file_upkeep_v1_target_proto_rawDesc = "" +
 	"\vhardware_id\x18\x04 \x01(\tB\b\xbaH\x05r\x03\x18\xfd\x01R\n" +
 	"hardwareId\x12+\n" +
 	"\aaliases\x18\x05 \x03(\tB\x11\xbaH\x0e\x92\x01\v\x10d\"\ar\x05\x10\x01\x18\xfd\x01R\aaliases\x12\x1a\n" +
-	"\bdetached\x18\x06 \x01(\bR\bdetached\"\xd4\b\n" +
+	"\bdetached\x18\x06 \x01(\bR\bdetached\"\x92\t\n" +
 	"\fTargetStatus\x126\n" +
 	"\x06health\x18\x01 \x01(\x0e2\x1e.upkeep.v1.TargetStatus.HealthR\x06health\x12;\n" +
 	"\vhealth_time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
@@ -868,7 +914,8 @@ const file_upkeep_v1_target_proto_rawDesc = "" +
 	"\bdeletion\x18\x10 \x01(\v2\x13.upkeep.v1.DeletionR\bdeletion\x12;\n" +
 	"\vretire_time\x18\x11 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"retireTime\x12#\n" +
-	"\rretire_reason\x18\x12 \x01(\tR\fretireReason\x1a9\n" +
+	"\rretire_reason\x18\x12 \x01(\tR\fretireReason\x12<\n" +
+	"\rformer_labels\x18\x13 \x01(\v2\x17.upkeep.v1.FormerLabelsR\fformerLabels\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a:\n" +
@@ -883,16 +930,17 @@ const file_upkeep_v1_target_proto_rawDesc = "" +
 	"\x12HEALTH_UNSPECIFIED\x10\x00\x12\x06\n" +
 	"\x02UP\x10\x01\x12\b\n" +
 	"\x04DOWN\x10\x02\x12\v\n" +
-	"\aUNKNOWN\x10\x03\"\x83\x02\n" +
+	"\aUNKNOWN\x10\x03\"\x86\x01\n" +
+	"\fFormerLabels\x12;\n" +
+	"\x06labels\x18\x01 \x03(\v2#.upkeep.v1.FormerLabels.LabelsEntryR\x06labels\x1a9\n" +
+	"\vLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x91\x01\n" +
 	"\x06Outage\x12\x1c\n" +
 	"\toperation\x18\x01 \x01(\tR\toperation\x12\x1c\n" +
 	"\trequester\x18\x02 \x01(\tR\trequester\x12.\n" +
-	"\x04time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x125\n" +
-	"\x06labels\x18\x04 \x03(\v2\x1d.upkeep.v1.Outage.LabelsEntryR\x06labels\x12\x1b\n" +
-	"\twork_done\x18\x05 \x01(\bR\bworkDone\x1a9\n" +
-	"\vLabelsEntry\x12\x10\n" +
-	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf8\x01\n" +
+	"\x04time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x1b\n" +
+	"\twork_done\x18\x04 \x01(\bR\bworkDone\"\xf8\x01\n" +
 	"\aBinding\x12\x12\n" +
 	"\x04role\x18\x01 \x01(\tR\x04role\x12\x18\n" +
 	"\abackend\x18\x02 \x01(\tR\abackend\x12\x12\n" +
@@ -929,60 +977,62 @@ func file_upkeep_v1_target_proto_rawDescGZIP() []byte {
 }
 
 var file_upkeep_v1_target_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_upkeep_v1_target_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_upkeep_v1_target_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_upkeep_v1_target_proto_goTypes = []any{
 	(TargetStatus_Health)(0),      // 0: upkeep.v1.TargetStatus.Health
 	(*Target)(nil),                // 1: upkeep.v1.Target
 	(*TargetSpec)(nil),            // 2: upkeep.v1.TargetSpec
 	(*TargetStatus)(nil),          // 3: upkeep.v1.TargetStatus
-	(*Outage)(nil),                // 4: upkeep.v1.Outage
-	(*Binding)(nil),               // 5: upkeep.v1.Binding
-	(*AgentStatus)(nil),           // 6: upkeep.v1.AgentStatus
-	(*Deletion)(nil),              // 7: upkeep.v1.Deletion
-	nil,                           // 8: upkeep.v1.Target.LabelsEntry
-	nil,                           // 9: upkeep.v1.TargetStatus.LabelsEntry
-	nil,                           // 10: upkeep.v1.TargetStatus.ChangesEntry
-	nil,                           // 11: upkeep.v1.TargetStatus.FactsEntry
-	nil,                           // 12: upkeep.v1.Outage.LabelsEntry
-	nil,                           // 13: upkeep.v1.Binding.LabelsEntry
-	(*timestamppb.Timestamp)(nil), // 14: google.protobuf.Timestamp
-	(*ScyllaRole)(nil),            // 15: upkeep.v1.ScyllaRole
-	(*KubernetesRole)(nil),        // 16: upkeep.v1.KubernetesRole
-	(*IronicRole)(nil),            // 17: upkeep.v1.IronicRole
-	(*Failure)(nil),               // 18: upkeep.v1.Failure
-	(*Condition)(nil),             // 19: upkeep.v1.Condition
+	(*FormerLabels)(nil),          // 4: upkeep.v1.FormerLabels
+	(*Outage)(nil),                // 5: upkeep.v1.Outage
+	(*Binding)(nil),               // 6: upkeep.v1.Binding
+	(*AgentStatus)(nil),           // 7: upkeep.v1.AgentStatus
+	(*Deletion)(nil),              // 8: upkeep.v1.Deletion
+	nil,                           // 9: upkeep.v1.Target.LabelsEntry
+	nil,                           // 10: upkeep.v1.TargetStatus.LabelsEntry
+	nil,                           // 11: upkeep.v1.TargetStatus.ChangesEntry
+	nil,                           // 12: upkeep.v1.TargetStatus.FactsEntry
+	nil,                           // 13: upkeep.v1.FormerLabels.LabelsEntry
+	nil,                           // 14: upkeep.v1.Binding.LabelsEntry
+	(*timestamppb.Timestamp)(nil), // 15: google.protobuf.Timestamp
+	(*ScyllaRole)(nil),            // 16: upkeep.v1.ScyllaRole
+	(*KubernetesRole)(nil),        // 17: upkeep.v1.KubernetesRole
+	(*IronicRole)(nil),            // 18: upkeep.v1.IronicRole
+	(*Failure)(nil),               // 19: upkeep.v1.Failure
+	(*Condition)(nil),             // 20: upkeep.v1.Condition
 }
 var file_upkeep_v1_target_proto_depIdxs = []int32{
-	8,  // 0: upkeep.v1.Target.labels:type_name -> upkeep.v1.Target.LabelsEntry
-	14, // 1: upkeep.v1.Target.create_time:type_name -> google.protobuf.Timestamp
-	14, // 2: upkeep.v1.Target.update_time:type_name -> google.protobuf.Timestamp
+	9,  // 0: upkeep.v1.Target.labels:type_name -> upkeep.v1.Target.LabelsEntry
+	15, // 1: upkeep.v1.Target.create_time:type_name -> google.protobuf.Timestamp
+	15, // 2: upkeep.v1.Target.update_time:type_name -> google.protobuf.Timestamp
 	2,  // 3: upkeep.v1.Target.spec:type_name -> upkeep.v1.TargetSpec
 	3,  // 4: upkeep.v1.Target.status:type_name -> upkeep.v1.TargetStatus
-	15, // 5: upkeep.v1.TargetSpec.scylla:type_name -> upkeep.v1.ScyllaRole
-	16, // 6: upkeep.v1.TargetSpec.kubernetes:type_name -> upkeep.v1.KubernetesRole
-	17, // 7: upkeep.v1.TargetSpec.ironic:type_name -> upkeep.v1.IronicRole
+	16, // 5: upkeep.v1.TargetSpec.scylla:type_name -> upkeep.v1.ScyllaRole
+	17, // 6: upkeep.v1.TargetSpec.kubernetes:type_name -> upkeep.v1.KubernetesRole
+	18, // 7: upkeep.v1.TargetSpec.ironic:type_name -> upkeep.v1.IronicRole
 	0,  // 8: upkeep.v1.TargetStatus.health:type_name -> upkeep.v1.TargetStatus.Health
-	14, // 9: upkeep.v1.TargetStatus.health_time:type_name -> google.protobuf.Timestamp
-	4,  // 10: upkeep.v1.TargetStatus.outage:type_name -> upkeep.v1.Outage
-	18, // 11: upkeep.v1.TargetStatus.last_error:type_name -> upkeep.v1.Failure
-	19, // 12: upkeep.v1.TargetStatus.conditions:type_name -> upkeep.v1.Condition
-	9,  // 13: upkeep.v1.TargetStatus.labels:type_name -> upkeep.v1.TargetStatus.LabelsEntry
-	5,  // 14: upkeep.v1.TargetStatus.bindings:type_name -> upkeep.v1.Binding
-	6,  // 15: upkeep.v1.TargetStatus.agent:type_name -> upkeep.v1.AgentStatus
-	10, // 16: upkeep.v1.TargetStatus.changes:type_name -> upkeep.v1.TargetStatus.ChangesEntry
-	11, // 17: upkeep.v1.TargetStatus.facts:type_name -> upkeep.v1.TargetStatus.FactsEntry
-	7,  // 18: upkeep.v1.TargetStatus.deletion:type_name -> upkeep.v1.Deletion
-	14, // 19: upkeep.v1.TargetStatus.retire_time:type_name -> google.protobuf.Timestamp
-	14, // 20: upkeep.v1.Outage.time:type_name -> google.protobuf.Timestamp
-	12, // 21: upkeep.v1.Outage.labels:type_name -> upkeep.v1.Outage.LabelsEntry
-	13, // 22: upkeep.v1.Binding.labels:type_name -> upkeep.v1.Binding.LabelsEntry
-	14, // 23: upkeep.v1.AgentStatus.connect_time:type_name -> google.protobuf.Timestamp
-	14, // 24: upkeep.v1.Deletion.time:type_name -> google.protobuf.Timestamp
-	25, // [25:25] is the sub-list for method output_type
-	25, // [25:25] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	15, // 9: upkeep.v1.TargetStatus.health_time:type_name -> google.protobuf.Timestamp
+	5,  // 10: upkeep.v1.TargetStatus.outage:type_name -> upkeep.v1.Outage
+	19, // 11: upkeep.v1.TargetStatus.last_error:type_name -> upkeep.v1.Failure
+	20, // 12: upkeep.v1.TargetStatus.conditions:type_name -> upkeep.v1.Condition
+	10, // 13: upkeep.v1.TargetStatus.labels:type_name -> upkeep.v1.TargetStatus.LabelsEntry
+	6,  // 14: upkeep.v1.TargetStatus.bindings:type_name -> upkeep.v1.Binding
+	7,  // 15: upkeep.v1.TargetStatus.agent:type_name -> upkeep.v1.AgentStatus
+	11, // 16: upkeep.v1.TargetStatus.changes:type_name -> upkeep.v1.TargetStatus.ChangesEntry
+	12, // 17: upkeep.v1.TargetStatus.facts:type_name -> upkeep.v1.TargetStatus.FactsEntry
+	8,  // 18: upkeep.v1.TargetStatus.deletion:type_name -> upkeep.v1.Deletion
+	15, // 19: upkeep.v1.TargetStatus.retire_time:type_name -> google.protobuf.Timestamp
+	4,  // 20: upkeep.v1.TargetStatus.former_labels:type_name -> upkeep.v1.FormerLabels
+	13, // 21: upkeep.v1.FormerLabels.labels:type_name -> upkeep.v1.FormerLabels.LabelsEntry
+	15, // 22: upkeep.v1.Outage.time:type_name -> google.protobuf.Timestamp
+	14, // 23: upkeep.v1.Binding.labels:type_name -> upkeep.v1.Binding.LabelsEntry
+	15, // 24: upkeep.v1.AgentStatus.connect_time:type_name -> google.protobuf.Timestamp
+	15, // 25: upkeep.v1.Deletion.time:type_name -> google.protobuf.Timestamp
+	26, // [26:26] is the sub-list for method output_type
+	26, // [26:26] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_upkeep_v1_target_proto_init() }
@@ -1001,7 +1051,7 @@ func file_upkeep_v1_target_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_upkeep_v1_target_proto_rawDesc), len(file_upkeep_v1_target_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   13,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1,0 +1,56 @@
+package lifecycle
+
+import (
+	"time"
+
+	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
+	"github.com/upkeep/upkeep/internal/fleet"
+	"github.com/upkeep/upkeep/internal/state"
+	"github.com/upkeep/upkeep/internal/storagepb"
+)
+
+// SourceExpiry is the controller that turns a silent source's conditions Unknown.
+type SourceExpiry struct{}
+
+// Affected implements state.Controller.
+func (SourceExpiry) Affected(_ *state.World, change state.Change, mark func(string)) {
+	if _, ok := change.New.(*storagepb.Source); ok {
+		mark(change.Name)
+	}
+}
+
+// Reconcile implements state.Controller.
+func (SourceExpiry) Reconcile(tx *state.Tx, name string) (time.Time, error) {
+	source := state.Get[*storagepb.Source](tx, name)
+	if expiry := fleet.Time(source.GetExpireTime()); source == nil || expiry.After(tx.Now) {
+		return expiry, nil
+	}
+	DropSource(tx, name, "Stale", name+" has stopped reporting")
+	return time.Time{}, nil
+}
+
+// ConditionExpiry is the controller that turns a condition Unknown at its own expiry.
+type ConditionExpiry struct{}
+
+// Affected implements state.Controller.
+func (ConditionExpiry) Affected(_ *state.World, change state.Change, mark func(string)) {
+	if target, ok := change.New.(*pb.Target); ok && !nextExpiry(target).IsZero() {
+		mark(change.Name)
+	}
+}
+
+// Reconcile implements state.Controller.
+func (ConditionExpiry) Reconcile(tx *state.Tx, name string) (time.Time, error) {
+	forget(tx, tx.Target(name), func(condition *pb.Condition) bool {
+		return condition.GetExpireTime() != nil && !condition.GetExpireTime().AsTime().After(tx.Now)
+	}, "Expired", "the last report has expired")
+	return nextExpiry(tx.Target(name)), nil
+}
+
+func nextExpiry(target *pb.Target) time.Time {
+	var next time.Time
+	for _, condition := range target.GetStatus().GetConditions() {
+		next = fleet.Sooner(next, fleet.Time(condition.GetExpireTime()))
+	}
+	return next
+}
