@@ -1,0 +1,108 @@
+// Package kubeapi is a client for the four Kubernetes resources that upkeep uses. client-go's typed clients would
+// link and register every API group, which costs memory in each process and time in each build.
+package kubeapi
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/client-go/rest"
+)
+
+// Client talks to one API server. Each call is one request: it has a deadline and is never retried.
+type Client struct {
+	core, policy, coordination rest.Interface
+	token                      string
+}
+
+// New makes a client that follows no redirect and has no rate limit of its own. The config's user agent is the
+// manager under which Kubernetes records the fields that it writes.
+func New(config *rest.Config) (*Client, error) {
+	scheme := runtime.NewScheme()
+	if err := errors.Join(corev1.AddToScheme(scheme), policyv1.AddToScheme(scheme), coordinationv1.AddToScheme(scheme)); err != nil {
+		return nil, err
+	}
+	config = rest.CopyConfig(config)
+	config.QPS = -1
+	config.WarningHandlerWithContext = rest.NoWarnings{}
+	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
+	config.ContentType = runtime.ContentTypeJSON
+	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
+	transport, err := rest.TransportFor(config)
+	if err != nil {
+		return nil, err
+	}
+	httpClient := &http.Client{
+		Transport:     transport,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+	group := func(path string, version schema.GroupVersion) rest.Interface {
+		config.APIPath, config.GroupVersion = path, &version
+		client, groupErr := rest.RESTClientForConfigAndClient(config, httpClient)
+		err = errors.Join(err, groupErr)
+		return client
+	}
+	client := &Client{
+		core:         group("/api", corev1.SchemeGroupVersion),
+		policy:       group("/apis", policyv1.SchemeGroupVersion),
+		coordination: group("/apis", coordinationv1.SchemeGroupVersion),
+		token:        config.BearerToken,
+	}
+	return client, err
+}
+
+// Nodes gives the cluster's nodes.
+func (c *Client) Nodes() Resource[corev1.Node, corev1.NodeList] {
+	return Resource[corev1.Node, corev1.NodeList]{c, c.core, "nodes", ""}
+}
+
+// Pods gives the pods of a namespace, or of all if it is empty.
+func (c *Client) Pods(namespace string) Resource[corev1.Pod, corev1.PodList] {
+	return Resource[corev1.Pod, corev1.PodList]{c, c.core, "pods", namespace}
+}
+
+// Leases gives the nodes' heartbeats.
+func (c *Client) Leases() Resource[coordinationv1.Lease, coordinationv1.LeaseList] {
+	return Resource[coordinationv1.Lease, coordinationv1.LeaseList]{c, c.coordination, "leases", corev1.NamespaceNodeLease}
+}
+
+// Budgets gives the PodDisruptionBudgets of a namespace.
+func (c *Client) Budgets(namespace string) Resource[policyv1.PodDisruptionBudget, policyv1.PodDisruptionBudgetList] {
+	return Resource[policyv1.PodDisruptionBudget, policyv1.PodDisruptionBudgetList]{c, c.policy, "poddisruptionbudgets", namespace}
+}
+
+// Evict asks for this very pod to be evicted, and not a successor of the same name.
+func (c *Client) Evict(ctx context.Context, pod *corev1.Pod) error {
+	eviction := &policyv1.Eviction{
+		ObjectMeta:    metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
+		DeleteOptions: &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &pod.UID}},
+	}
+	request := c.Pods(pod.Namespace).request(http.MethodPost).Name(pod.Name).SubResource("eviction")
+	return c.do(ctx, request.Body(eviction), nil)
+}
+
+// Missing says whether Kubernetes itself answered that an object does not exist. A proxy's 404 proves nothing.
+func Missing(err error) bool {
+	return apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err)
+}
+
+// Superseded says whether a request for one UID found that object gone or replaced.
+func Superseded(err error) bool { return Missing(err) || apierrors.IsConflict(err) }
+
+// redact keeps the token out of an error, should a proxy echo the request.
+func (c *Client) redact(err error) error {
+	if status := (*apierrors.StatusError)(nil); c.token != "" && errors.As(err, &status) {
+		status.ErrStatus.Message = strings.ReplaceAll(status.ErrStatus.Message, c.token, "[secret]")
+	}
+	return err
+}
