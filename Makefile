@@ -1,0 +1,76 @@
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+.DEFAULT_GOAL := help
+
+# Where .ci/install puts the programs that Debian lacks.
+export UPKEEP_TOOLS ?= $(HOME)/.cache/upkeep-tools
+export PATH := $(UPKEEP_TOOLS)/bin:$(PATH)
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+DIST ?= dist
+DISTFLAGS ?= -trimpath
+TESTFLAGS ?=
+BENCHFLAGS ?=
+
+STAMP = -X github.com/upkeep/upkeep/internal/version.release=$(VERSION)
+NODE_MODULES := clients/node_modules/.package-lock.json
+
+.PHONY: help build demo test test-race e2e faults bench generate verify lint breaking dist dist-check protodeps
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-11s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build bin/upkeep
+	go build -ldflags '$(STAMP)' -o bin/upkeep ./cmd/upkeep
+
+demo: build ## Run maintenance on a small local fleet
+	go run ./examples/demo
+
+test: ## Run the tests that need only PostgreSQL
+	go test $(TESTFLAGS) ./...
+
+test-race: ## Run them under the race detector
+	CGO_ENABLED=1 go test -race -timeout 20m $(TESTFLAGS) ./...
+
+e2e: build $(NODE_MODULES) ## Test against real Ironic, Kubernetes, Prometheus and Chromium (.ci/install gets them)
+	go test -tags e2e -timeout 20m $(TESTFLAGS) ./test/e2e/...
+	cd clients/dashboard && npm run e2e
+
+faults: ## Kill, freeze and cut off real replicas under load
+	go test -tags faults -timeout 30m $(TESTFLAGS) ./test/faults/...
+
+bench: build ## Measure the figures in the docs; needs a quiet machine
+	cd test/bench && go run . $(BENCHFLAGS)
+
+generate: protodeps $(NODE_MODULES) ## Rewrite all generated files
+	buf format --write proto
+	buf generate
+	go generate ./...
+	cd clients/ts && npm run --if-present generate && npm run --if-present build
+	cd clients/dashboard && npm run --if-present generate && npm run build
+
+verify: ## Fail if a generated file is stale
+	tools/changes-nothing $(MAKE) generate
+
+lint: protodeps $(NODE_MODULES) ## Run every linter
+	go vet -tags e2e,faults ./...
+	golangci-lint run ./...
+	cd test/bench && golangci-lint run ./...
+	buf lint
+	cd clients && npm run lint && npm run typecheck
+
+breaking: protodeps ## Fail if the protos break a released client or database
+	tools/breaking
+
+dist: ## Build static archives with checksums for PLATFORMS in dist/
+	tools/dist '$(DIST)' '$(VERSION)' '$(PLATFORMS)' $(DISTFLAGS) -ldflags '-s -w $(STAMP)'
+
+dist-check: ## Run the archive and `go install` outside the checkout
+	go test -tags e2e -count 1 -timeout 30m $(TESTFLAGS) ./test/dist/...
+
+protodeps:
+	go run ./tools/protodeps .protodeps
+
+$(NODE_MODULES): clients/package-lock.json
+	cd clients && npm ci --no-audit --no-fund
