@@ -1,0 +1,162 @@
+// Package manifest is the one place that reads what users write: YAML and JSON files, and REST bodies.
+//
+// Both syntaxes become a tree of yaml.Node, which is then read by the descriptor of the message that is wanted. So the
+// schema, not the look of a value, decides its type. Every error is a *fleet.Error with the code INVALID_ARGUMENT.
+package manifest
+
+import (
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
+	"github.com/upkeep/upkeep/internal/fleet"
+)
+
+// The limits on one file or body.
+const (
+	MaxBytes     = 32 << 20
+	MaxResources = 50_000
+
+	maxValues = 2_000_000
+	maxDepth  = 64
+)
+
+// Document is one resource and where it was written.
+type Document struct {
+	Resource fleet.Resource
+	File     string
+	Line     int
+
+	node *yaml.Node
+}
+
+// Parse reads the resources of a YAML or JSON file, without validating them. A file may hold none.
+func Parse(fileName string, content []byte) ([]Document, error) {
+	var documents []Document
+	var subject string
+	bad := readTrees(content, func(root *yaml.Node) *fault {
+		nodes, listKind := itemsOf(root)
+		if len(documents)+len(nodes) > MaxResources {
+			return tooManyResources(root)
+		}
+		for _, node := range nodes {
+			resource, body, bad := decodeResource(node, listKind)
+			if bad != nil {
+				subject = describe(resource, body)
+				return bad
+			}
+			documents = append(documents, Document{Resource: resource, File: fileName, Line: node.Line, node: body})
+		}
+		return nil
+	})
+	if bad != nil {
+		return nil, bad.refusal(fileName, subject)
+	}
+	return documents, nil
+}
+
+// Unmarshal replaces a message with the one in a JSON or YAML body. An empty body is an empty message.
+func Unmarshal(content []byte, into proto.Message) error {
+	proto.Reset(into)
+	read := false
+	bad := readTrees(content, func(root *yaml.Node) *fault {
+		if read {
+			return faultAt(root, "a second document begins, but only one is expected")
+		}
+		read = true
+		return decodeMessage(root, into.ProtoReflect())
+	})
+	if bad != nil {
+		return bad.refusal("", "")
+	}
+	return nil
+}
+
+func tooManyResources(node *yaml.Node) *fault {
+	return faultAt(node, "there are more than %d resources; apply them in parts", MaxResources)
+}
+
+// itemsOf gives the resources of a document: itself, the items of a list, or those of a List reply such as
+// {"targets": [...]}, whose key says their kind.
+func itemsOf(root *yaml.Node) ([]*yaml.Node, fleet.Kind) {
+	if root.Kind == yaml.SequenceNode {
+		return root.Content, ""
+	}
+	var lists []entry
+	entries, _ := entriesOf(root) // a fault shows again when the document is read as one resource
+	for _, e := range entries {
+		if !slices.Contains([]string{"nextPageToken", "cursor"}, e.key.Value) {
+			lists = append(lists, e)
+		}
+	}
+	if len(lists) == 1 && lists[0].value.Kind == yaml.SequenceNode {
+		if kind, ok := fleet.ParseKind(lists[0].key.Value); ok || lists[0].key.Value == "resources" {
+			return lists[0].value.Content, kind
+		}
+	}
+	return []*yaml.Node{root}, ""
+}
+
+// decodeResource also gives the node that holds the resource's fields. With a fault it gives as much as is known.
+func decodeResource(node *yaml.Node, kind fleet.Kind) (fleet.Resource, *yaml.Node, *fault) {
+	if kind == "" {
+		var bad *fault
+		if kind, node, bad = findKind(node); bad != nil {
+			return nil, nil, bad
+		}
+	}
+	wrapper := (&pb.Resource{}).ProtoReflect()
+	message := wrapper.NewField(fieldsOf(wrapper.Descriptor())[kind.Lower()]).Message()
+	resource, _ := message.Interface().(fleet.Resource)
+	return resource, node, decodeMessage(node, message)
+}
+
+// findKind reads both {kind: Target, ...} and {target: {...}}.
+func findKind(node *yaml.Node) (fleet.Kind, *yaml.Node, *fault) {
+	if node.Kind != yaml.MappingNode {
+		return "", nil, mismatch(node, "a resource with `kind`, `name` and `spec`")
+	}
+	entries, bad := entriesOf(node)
+	if bad != nil {
+		return "", nil, bad
+	}
+	if i := slices.IndexFunc(entries, func(e entry) bool { return e.key.Value == "kind" }); i >= 0 {
+		written := entries[i].value
+		if kind, ok := fleet.ParseKind(written.Value); ok {
+			return kind, node, nil
+		}
+		return "", nil, faultAt(written, "unknown kind %.60q; did you mean %q?", written.Value, nearest(written.Value, kindNames())).under("kind")
+	}
+	entries = slices.DeleteFunc(entries, func(e entry) bool { return isNull(e.value) })
+	if len(entries) == 1 {
+		if kind, ok := fleet.ParseKind(entries[0].key.Value); ok {
+			return kind, entries[0].value, nil
+		}
+	}
+	return "", nil, faultAt(node, "is required; write one of %s", listOf(kindNames())).under("kind")
+}
+
+func kindNames() []string {
+	var names []string
+	for _, kind := range fleet.Kinds() {
+		names = append(names, string(kind))
+	}
+	return names
+}
+
+// describe names a resource that could be read only in part.
+func describe(resource fleet.Resource, body *yaml.Node) string {
+	if resource == nil {
+		return ""
+	}
+	name := resource.GetName()
+	if written, ok := findEntry(body, "name"); ok {
+		name = written.value.Value
+	}
+	if name == "" || len(name) > fleet.MaxNameLength {
+		return fleet.KindOf(resource).Lower()
+	}
+	return fleet.KindOf(resource).Ref(name)
+}
