@@ -1,0 +1,81 @@
+package ironic
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/gophercloud/gophercloud/v2/openstack/baremetal/v1/nodes"
+)
+
+// Provision states.
+const (
+	stateEnroll        = "enroll"
+	stateManageable    = "manageable"
+	stateAvailable     = "available"
+	stateDeleting      = "deleting"
+	stateError         = "error" // a teardown failed
+	stateCleaning      = "cleaning"
+	stateCleanWait     = "clean wait"
+	stateCleanHold     = "clean hold"
+	stateCleanFailed   = "clean failed"
+	stateInspectFailed = "inspect failed"
+)
+
+const faultCleanFailure = "clean failure"
+
+var (
+	// A node in one of these has a workload, and stays as it is until somebody acts.
+	deployedStates = []string{"active", "deploy failed", "rescue", "rescue failed", "unrescue failed", "service failed", "adopt failed"}
+	// A node in one of these has a workload that Ironic is working on.
+	deployingStates = []string{
+		"deploying", "wait call-back", "deploy hold", "rescuing", "rescue wait", "unrescuing", "servicing", "service wait",
+		"service hold", "adopting",
+	}
+	emptyStates  = []string{stateEnroll, stateManageable, stateAvailable, stateCleanFailed, stateInspectFailed}
+	wipingStates = []string{stateDeleting, stateCleaning, stateCleanWait, stateCleanHold}
+)
+
+type node struct{ nodes.Node }
+
+func (n *node) String() string { return "node " + cmp.Or(n.Name, n.UUID) }
+
+func (n *node) in(states ...string) bool { return slices.Contains(states, n.ProvisionState) }
+
+func (n *node) hasWorkload() bool { return n.in(deployedStates...) || n.in(deployingStates...) }
+
+// atRest is false for a state that a later Ironic has added, which is thus waited out.
+func (n *node) atRest() bool {
+	return n.in(emptyStates...) || n.in(deployedStates...) || n.in(stateError)
+}
+
+func (n *node) cleaningOff() bool { return n.AutomatedClean != nil && !*n.AutomatedClean }
+
+// cause is never empty, although a power request wipes Ironic's last_error.
+func (n *node) cause() string {
+	if n.LastError == "" && n.Fault == faultCleanFailure && n.MaintenanceReason != "" {
+		return n.MaintenanceReason
+	}
+	return cmp.Or(n.LastError, "Ironic gave no reason; see its conductor's log")
+}
+
+// activity says what Ironic is doing with the node.
+func (n *node) activity() string {
+	text := fmt.Sprintf("%s is in state %q", n, n.ProvisionState)
+	if step, ok := n.CleanStep["step"]; ok {
+		text += fmt.Sprintf(", at step %v.%v", n.CleanStep["interface"], step)
+	}
+	if n.aborting() {
+		text += ", which cannot be aborted"
+	}
+	if n.Maintenance {
+		text += "; " + n.maintenance()
+	}
+	return text
+}
+
+func (n *node) aborting() bool { return n.CleanStep["abort_after"] == true }
+
+func (n *node) maintenance() string {
+	return fmt.Sprintf("it is in maintenance (%s)", cmp.Or(n.MaintenanceReason, n.Fault, "no reason given"))
+}
