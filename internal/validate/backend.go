@@ -1,0 +1,55 @@
+package validate
+
+import (
+	"cmp"
+
+	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
+	"github.com/upkeep/upkeep/internal/fleet"
+)
+
+func checkBackend(spec *pb.BackendSpec) error {
+	switch webhook := spec.GetWebhook(); {
+	case spec.GetDiscover() && spec.GetScylla() == nil && spec.GetIronic() == nil && spec.GetKubernetes() == nil:
+		return fleet.Invalid("discover", "only a scylla, ironic or kubernetes backend has nodes to discover")
+	case webhook.GetEndpoint() != "" && webhook.GetEndpointSecret() != "":
+		return fleet.Invalid("webhook.endpointSecret", "cannot be given together with `endpoint`")
+	case webhook != nil && webhook.GetEndpoint() == "" && webhook.GetEndpointSecret() == "":
+		return fleet.Invalid("webhook.endpoint", "is required unless `endpointSecret` is given")
+	}
+	return checkPairs("labelsFrom", spec.GetLabelsFrom(), func(targetKey, nodeKey string) error {
+		if nodeKey == "" {
+			return fleet.Invalid("", "must name the node's label")
+		}
+		return checkLabelKey(targetKey)
+	})
+}
+
+func checkTarget(spec *pb.TargetSpec) error {
+	return cmp.Or(checkScyllaRole(spec.GetScylla()), checkIronicRole(spec.GetIronic()), checkDistinct("aliases", spec.GetAliases()))
+}
+
+func checkScyllaRole(role *pb.ScyllaRole) error {
+	if role != nil && role.GetEndpoint() == "" && (role.GetBackend() == "" || role.GetHostId() == "") {
+		return fleet.Invalid("scylla.endpoint", "is required unless both `backend` and `hostId` are given")
+	}
+	return nil
+}
+
+func checkIronicRole(role *pb.IronicRole) error {
+	switch {
+	case role.GetBackend() != "" && role.GetNode() == "":
+		return fleet.Invalid("ironic.node", "is required with `backend`")
+	case role.GetBackend() == "" && role.GetNode() != "":
+		return fleet.Invalid("ironic.backend", "is required with `node`")
+	}
+	return nil
+}
+
+func checkNotifier(spec *pb.NotifierSpec) error {
+	return checkEach("events", spec.GetEvents(), func(topic pb.NotifierSpec_Topic) error {
+		if topic == pb.NotifierSpec_TOPIC_UNSPECIFIED {
+			return fleet.Invalid("", "must name a class of events, such as FAILED")
+		}
+		return nil
+	})
+}

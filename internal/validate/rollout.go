@@ -1,0 +1,83 @@
+package validate
+
+import (
+	"cmp"
+
+	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
+	"github.com/upkeep/upkeep/internal/calendar"
+	"github.com/upkeep/upkeep/internal/fleet"
+)
+
+func checkRollout(name string, spec *pb.RolloutSpec) error {
+	switch bySelector, byName := spec.GetSelector() != "", len(spec.GetTargets()) > 0; {
+	case bySelector && byName:
+		return fleet.Invalid("targets", "cannot be given together with `selector`")
+	case !bySelector && !byName:
+		return fleet.Invalid("selector", "is required unless `targets` is given; write \"*\" to select everything")
+	case fleet.CountOf(spec.GetParallel()).Of(1) == 0:
+		return fleet.Invalid("parallel", "must be more than 0; to hold a rollout back, pause it")
+	}
+	return cmp.Or(
+		checkDistinct("targets", spec.GetTargets()),
+		checkTemplate(spec.GetTemplate()),
+		checkEach("prepare", spec.GetPrepare(), checkPrepareStep),
+		checkStanding(spec),
+		checkEach("after", spec.GetAfter(), func(after *pb.RolloutSpec_After) error {
+			if name != "" && after.GetRollout() == name {
+				return fleet.Invalid("rollout", "a rollout cannot wait for itself")
+			}
+			return nil
+		}),
+	)
+}
+
+// checkPrepareStep lets through commands, webhooks and cordons, which need not take a machine out of service.
+func checkPrepareStep(step *pb.Step) error {
+	if err := checkSideStep(step); err != nil {
+		return err
+	}
+	action := fleet.ActionOf(step)
+	if action.GetDisruptive() && step.GetCommand() == nil && step.GetWebhook() == nil && step.GetKubernetesCordon() == nil {
+		return fleet.Invalid("", "`%s` is disruptive, and `prepare` runs on all members first; put it in the template", action.Name)
+	}
+	return nil
+}
+
+func checkStanding(spec *pb.RolloutSpec) error {
+	const unwanted = "cannot be used in a standing rollout"
+	switch {
+	case !spec.GetStanding():
+		return nil
+	case spec.GetSelector() == "":
+		return fleet.Invalid("targets", unwanted+", which needs a `selector`")
+	case len(spec.GetPrepare()) > 0:
+		return fleet.Invalid("prepare", unwanted)
+	case spec.GetDeadline() != nil:
+		return fleet.Invalid("deadline", unwanted+", which never ends")
+	case len(spec.GetTemplate().GetFinally()) > 0:
+		return fleet.Invalid("template.finally", unwanted)
+	}
+	return checkEach("template.steps", spec.GetTemplate().GetSteps(), func(step *pb.Step) error {
+		if action := fleet.ActionOf(step); !action.GetVerifiable() {
+			return fleet.Invalid("", "`%s` "+unwanted+", which takes only steps that can be verified, such as `hostSetup`", action.Name)
+		}
+		return nil
+	})
+}
+
+func checkSchedule(spec *pb.ScheduleSpec) error {
+	if _, err := calendar.ParseCron(spec.GetCron(), spec.GetTimeZone()); err != nil {
+		return err
+	}
+	if spec.GetRollout().GetStanding() {
+		return fleet.Invalid("rollout.standing", "a schedule cannot make a rollout that never ends")
+	}
+	return fleet.Under("rollout", checkRollout("", spec.GetRollout()))
+}
+
+func checkRemedy(spec *pb.RemedySpec) error {
+	if _, ok := fleet.ParseStatus(spec.GetWhen().GetStatus()); !ok {
+		return fleet.Invalid("when.status", "%.40q is not True, False or Unknown", spec.GetWhen().GetStatus())
+	}
+	return checkTemplate(spec.GetTemplate())
+}
