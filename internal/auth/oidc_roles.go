@@ -18,10 +18,14 @@ type groupRole struct {
 	grant *pb.Token
 }
 
-// parseGroupRoles reads entries of the form GROUP=ROLE[;selector=SELECTOR][;actions=A,B], strongest role first.
+// parseGroupRoles reads entries of the form GROUP=ROLE[;selector=SELECTOR][;actions=A,B], one on a line, and
+// gives the strongest role first.
 func parseGroupRoles(entries []string) ([]groupRole, error) {
 	var roles []groupRole
-	for _, entry := range entries {
+	for entry := range strings.Lines(strings.Join(entries, "\n")) {
+		if entry = strings.TrimSpace(entry); entry == "" {
+			continue
+		}
 		role, err := parseGroupRole(entry)
 		if err != nil {
 			return nil, fmt.Errorf("--oidc-role %q: %w", entry, err)

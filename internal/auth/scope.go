@@ -13,7 +13,7 @@ var rolesByAccess = map[pb.Access][]pb.Token_Role{
 	pb.Access_ACCESS_VIEWER:   {pb.Token_VIEWER, pb.Token_OPERATOR, pb.Token_ADMIN},
 	pb.Access_ACCESS_OPERATOR: {pb.Token_OPERATOR, pb.Token_ADMIN},
 	pb.Access_ACCESS_ADMIN:    {pb.Token_ADMIN},
-	pb.Access_ACCESS_AGENT:    {pb.Token_AGENT, pb.Token_ADMIN},
+	pb.Access_ACCESS_AGENT:    {pb.Token_AGENT, pb.Token_JOIN, pb.Token_ADMIN}, // MayServe and Enrol tell the first two apart
 }
 
 // MayCall checks a caller's role against the access that an RPC or a route asks for.
@@ -25,7 +25,11 @@ func MayCall(caller *pb.Token, access pb.Access) error {
 	if len(roles) == 0 {
 		return fleet.Denied("this call does not say who may make it, so nobody may")
 	}
-	return fleet.Denied("%s has the role %s, and this needs %s", caller.GetName(), roleName(caller.GetRole()), roleName(roles[0]))
+	return wrongRole(caller, roles[0])
+}
+
+func wrongRole(caller *pb.Token, needed pb.Token_Role) error {
+	return fleet.Denied("%s has the role %s, and this needs %s", caller.GetName(), roleName(caller.GetRole()), roleName(needed))
 }
 
 // IsAdmin says whether a caller may do everything.
@@ -70,10 +74,15 @@ func MayTouch(caller *pb.Token, target *pb.Target) error {
 
 // MayServe checks that a caller may be the agent of a target.
 func MayServe(caller *pb.Token, targetName string) error {
-	if err := MayCall(caller, pb.Access_ACCESS_AGENT); err != nil || IsAdmin(caller) || caller.GetTarget() == targetName {
-		return err
+	switch {
+	case IsAdmin(caller):
+		return nil
+	case caller.GetRole() != pb.Token_AGENT:
+		return wrongRole(caller, pb.Token_AGENT)
+	case caller.GetTarget() != targetName:
+		return fleet.Denied("%s serves the target %s, not %s", caller.GetName(), caller.GetTarget(), targetName)
 	}
-	return fleet.Denied("%s serves the target %s, not %s", caller.GetName(), caller.GetTarget(), targetName)
+	return nil
 }
 
 func roleName(role pb.Token_Role) string { return strings.ToLower(role.String()) }

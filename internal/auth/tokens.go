@@ -72,7 +72,7 @@ func Tokens(world state.Reader) []*pb.Token {
 // Enrol trades a join token for the agent token of a target that has none, and gives its secret.
 func Enrol(tx *state.Tx, caller *pb.Token, targetName string) (secret string, err error) {
 	if caller.GetRole() != pb.Token_JOIN && !IsAdmin(caller) {
-		return "", fleet.Denied("%s has the role %s, and enrolling needs join", caller.GetName(), roleName(caller.GetRole()))
+		return "", wrongRole(caller, pb.Token_JOIN)
 	}
 	target := tx.Target(targetName)
 	if err := MayTouch(caller, target); err != nil {
