@@ -97,7 +97,7 @@ func (e *edit) reestablish(next int, justBegun bool) int {
 	if !due || int(e.Progress.GetEstablishedFor()) > next || e.Progress.GetCursors()[next].GetUnsettled() {
 		return next
 	}
-	e.Progress.EstablishedFor = int32(next) + 1 //nolint:gosec // there are at most 200 steps
+	e.Progress.EstablishedFor = fleet.Int32(next + 1)
 	first := next
 	for _, index := range slices.Backward(InEffect(e.Operation, next)) {
 		justFinished := !justBegun && index == int(e.Progress.GetCurrent())
@@ -111,7 +111,7 @@ func (e *edit) reestablish(next int, justBegun bool) int {
 
 // startStep commits the intent to run a step.
 func (e *edit) startStep(index int) {
-	e.Progress.Current = int32(index) //nolint:gosec // there are at most 200 steps
+	e.Progress.Current = fleet.Int32(index)
 	step, status, cursor := e.current()
 	cursor.Unsettled = true
 	status.State, status.Message, status.StartTime, status.EndTime = pb.StepStatus_RUNNING, "", e.tx.Stamp(), nil

@@ -137,7 +137,7 @@ func (e *edit) reopen() {
 	// A cancel must find the step that may have been left running.
 	for index, cursor := range slices.Backward(e.Progress.GetCursors()) {
 		if cursor.GetUnsettled() {
-			e.Progress.Current = int32(index) //nolint:gosec // there are at most 200 steps
+			e.Progress.Current = fleet.Int32(index)
 		}
 	}
 }
