@@ -11,6 +11,7 @@ import (
 	"unicode"
 
 	"go.yaml.in/yaml/v3"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/structpb"
@@ -20,9 +21,12 @@ import (
 )
 
 // MarshalYAML writes a resource as a person would, and as Parse reads it back: `kind` first, and nothing that is unset.
-func MarshalYAML(resource fleet.Resource) ([]byte, error) {
-	root := encodeMessage(resource.ProtoReflect())
-	root.Content = slices.Insert(root.Content, 0, plain("kind"), plain(string(fleet.KindOf(resource))))
+// Any other message is written in the same way, without `kind`.
+func MarshalYAML(message proto.Message) ([]byte, error) {
+	root := encodeMessage(message.ProtoReflect())
+	if _, isResource := message.(fleet.Resource); isResource {
+		root.Content = slices.Insert(root.Content, 0, plain("kind"), plain(string(fleet.KindOf(message))))
+	}
 	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
@@ -31,7 +35,7 @@ func MarshalYAML(resource fleet.Resource) ([]byte, error) {
 		err = encoder.Close()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("write %s as YAML: %w", describe(resource, nil), err)
+		return nil, fmt.Errorf("write %s as YAML: %w", fleet.KindOf(message), err)
 	}
 	return out.Bytes(), nil
 }
