@@ -19,7 +19,7 @@ const MaxNameLength = 253
 
 // Born gives a copy of a resource as it is first stored: with a uid, generation 1 and an empty status.
 func Born[R Resource](resource R, now time.Time) R {
-	born := proto.CloneOf(resource)
+	born := cloneWithSpec(resource)
 	message := born.ProtoReflect()
 	uid := uuid.NewString()
 	set(message, "uid", protoreflect.ValueOfString(uid))
@@ -34,12 +34,13 @@ func Born[R Resource](resource R, now time.Time) R {
 
 // Edited gives a copy of a stored resource with the labels and spec of another, and says whether they differ.
 func Edited[R Resource](stored, wanted R, now time.Time) (R, bool) {
+	wanted = cloneWithSpec(wanted)
 	sameSpec := proto.Equal(Spec(stored), Spec(wanted))
 	if sameSpec && maps.Equal(stored.GetLabels(), wanted.GetLabels()) {
 		return stored, false
 	}
 	edited := proto.CloneOf(stored)
-	message, source := edited.ProtoReflect(), proto.CloneOf(wanted).ProtoReflect()
+	message, source := edited.ProtoReflect(), wanted.ProtoReflect()
 	for _, name := range []protoreflect.Name{"labels", "spec"} {
 		field := message.Descriptor().Fields().ByName(name)
 		message.Clear(field)
@@ -53,6 +54,14 @@ func Edited[R Resource](stored, wanted R, now time.Time) (R, bool) {
 	set(message, "etag", protoreflect.ValueOfString(Etag(stored.GetEtag())))
 	set(message, "update_time", stampValue(now))
 	return edited, true
+}
+
+// cloneWithSpec makes a spec that was left out the same as an empty one.
+func cloneWithSpec[R Resource](resource R) R {
+	clone := proto.CloneOf(resource)
+	message := clone.ProtoReflect()
+	message.Mutable(message.Descriptor().Fields().ByName("spec"))
+	return clone
 }
 
 // Named gives a copy of a resource under another name.

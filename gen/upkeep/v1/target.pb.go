@@ -98,7 +98,7 @@ type Target struct {
 	CreateTime *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
 	// When `labels` or `spec` last changed.
 	UpdateTime *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=update_time,json=updateTime,proto3" json:"update_time,omitempty"`
-	// What the user asked for.
+	// What the user asked for. A target with no roles needs none.
 	Spec *TargetSpec `protobuf:"bytes,8,opt,name=spec,proto3" json:"spec,omitempty"`
 	// What upkeep has observed.
 	Status        *TargetStatus `protobuf:"bytes,9,opt,name=status,proto3" json:"status,omitempty"`
@@ -858,7 +858,7 @@ var File_upkeep_v1_target_proto protoreflect.FileDescriptor
 
 const file_upkeep_v1_target_proto_rawDesc = "" +
 	"\n" +
-	"\x16upkeep/v1/target.proto\x12\tupkeep.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/api/field_behavior.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16upkeep/v1/common.proto\x1a\x16upkeep/v1/ironic.proto\x1a\x1aupkeep/v1/kubernetes.proto\x1a\x17upkeep/v1/options.proto\x1a\x16upkeep/v1/scylla.proto\"\xdc\x03\n" +
+	"\x16upkeep/v1/target.proto\x12\tupkeep.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/api/field_behavior.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16upkeep/v1/common.proto\x1a\x16upkeep/v1/ironic.proto\x1a\x1aupkeep/v1/kubernetes.proto\x1a\x17upkeep/v1/options.proto\x1a\x16upkeep/v1/scylla.proto\"\xd4\x03\n" +
 	"\x06Target\x12\x18\n" +
 	"\x04name\x18\x01 \x01(\tB\x04\xe8\xbc$\x01R\x04name\x12\x16\n" +
 	"\x03uid\x18\x02 \x01(\tB\x04\xe2A\x01\x03R\x03uid\x12;\n" +
@@ -870,8 +870,8 @@ const file_upkeep_v1_target_proto_rawDesc = "" +
 	"\vcreate_time\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampB\x04\xe2A\x01\x03R\n" +
 	"createTime\x12A\n" +
 	"\vupdate_time\x18\a \x01(\v2\x1a.google.protobuf.TimestampB\x04\xe2A\x01\x03R\n" +
-	"updateTime\x121\n" +
-	"\x04spec\x18\b \x01(\v2\x15.upkeep.v1.TargetSpecB\x06\xbaH\x03\xc8\x01\x01R\x04spec\x125\n" +
+	"updateTime\x12)\n" +
+	"\x04spec\x18\b \x01(\v2\x15.upkeep.v1.TargetSpecR\x04spec\x125\n" +
 	"\x06status\x18\t \x01(\v2\x17.upkeep.v1.TargetStatusB\x04\xe2A\x01\x03R\x06status\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
