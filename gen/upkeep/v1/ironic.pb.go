@@ -27,9 +27,9 @@ const (
 type IronicRole_Cleaning int32
 
 const (
-	// The same as ENABLED.
+	// It is, but a step refuses a node whose `automated_clean` somebody has set to false.
 	IronicRole_CLEANING_UNSPECIFIED IronicRole_Cleaning = 0
-	// It is.
+	// It is, whatever the node's `automated_clean`.
 	IronicRole_ENABLED IronicRole_Cleaning = 1
 	// It is not: automated cleaning is turned off in Ironic, and steps report it as skipped.
 	IronicRole_DISABLED IronicRole_Cleaning = 2

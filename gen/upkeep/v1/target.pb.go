@@ -631,7 +631,11 @@ type Binding struct {
 	// The machine's system UUID, if the backend knows it.
 	HardwareId string `protobuf:"bytes,5,opt,name=hardware_id,json=hardwareId,proto3" json:"hardware_id,omitempty"`
 	// The labels that came from this node.
-	Labels        map[string]string `protobuf:"bytes,6,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Labels map[string]string `protobuf:"bytes,6,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The backend has confirmed that the node is no longer there.
+	Gone bool `protobuf:"varint,7,opt,name=gone,proto3" json:"gone,omitempty"`
+	// It was made because the target's spec names the node, and ends when the spec no longer does.
+	Declared      bool `protobuf:"varint,8,opt,name=declared,proto3" json:"declared,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -706,6 +710,20 @@ func (x *Binding) GetLabels() map[string]string {
 		return x.Labels
 	}
 	return nil
+}
+
+func (x *Binding) GetGone() bool {
+	if x != nil {
+		return x.Gone
+	}
+	return false
+}
+
+func (x *Binding) GetDeclared() bool {
+	if x != nil {
+		return x.Declared
+	}
+	return false
 }
 
 // A target's agent.
@@ -940,7 +958,7 @@ const file_upkeep_v1_target_proto_rawDesc = "" +
 	"\toperation\x18\x01 \x01(\tR\toperation\x12\x1c\n" +
 	"\trequester\x18\x02 \x01(\tR\trequester\x12.\n" +
 	"\x04time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x1b\n" +
-	"\twork_done\x18\x04 \x01(\bR\bworkDone\"\xf8\x01\n" +
+	"\twork_done\x18\x04 \x01(\bR\bworkDone\"\xa8\x02\n" +
 	"\aBinding\x12\x12\n" +
 	"\x04role\x18\x01 \x01(\tR\x04role\x12\x18\n" +
 	"\abackend\x18\x02 \x01(\tR\abackend\x12\x12\n" +
@@ -948,7 +966,9 @@ const file_upkeep_v1_target_proto_rawDesc = "" +
 	"\anode_id\x18\x04 \x01(\tR\x06nodeId\x12\x1f\n" +
 	"\vhardware_id\x18\x05 \x01(\tR\n" +
 	"hardwareId\x126\n" +
-	"\x06labels\x18\x06 \x03(\v2\x1e.upkeep.v1.Binding.LabelsEntryR\x06labels\x1a9\n" +
+	"\x06labels\x18\x06 \x03(\v2\x1e.upkeep.v1.Binding.LabelsEntryR\x06labels\x12\x12\n" +
+	"\x04gone\x18\a \x01(\bR\x04gone\x12\x1a\n" +
+	"\bdeclared\x18\b \x01(\bR\bdeclared\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xbc\x01\n" +
