@@ -200,6 +200,8 @@ func unknownField(key *yaml.Node, message protoreflect.MessageDescriptor) *fault
 		hint = fmt.Sprintf("it belongs under %q", home)
 	case key.Value == "apiVersion" || key.Value == "metadata":
 		hint = "a resource has `kind`, `name`, `labels` and `spec` at its top level"
+	case strings.Contains(key.Value, "\u00a0"):
+		hint = noBreakSpaceAdvice
 	case strings.Contains(key.Value, ":"):
 		hint = "put a space after the colon"
 	}

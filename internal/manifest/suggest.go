@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // nearest gives the known name that is most like the text. One that contains it, or is part of it, comes first.
 func nearest(text string, names []string) string {
-	text = strings.ToLower(text[:min(len(text), 64)])
+	text = strings.ToLower(norm.NFKC.String(text[:min(len(text), 64)]))
 	remoteness := func(name string) int {
 		name = strings.ToLower(name)
 		distance := editDistance(text, name)

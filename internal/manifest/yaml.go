@@ -4,10 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -47,31 +44,6 @@ func readYAML(text []byte, visit func(*yaml.Node) *fault) *fault {
 			return bad
 		}
 	}
-}
-
-var (
-	yamlErrorPattern = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
-	bareStarPattern  = regexp.MustCompile(`(?m)^[^#\n]*: +\*[ /,}\r\n]`)
-	tabIndentPattern = regexp.MustCompile(`(?m)^ *\t`)
-)
-
-func syntaxFault(err error, text []byte) *fault {
-	match := yamlErrorPattern.FindStringSubmatch(err.Error())
-	line, _ := strconv.Atoi(match[1]) // the parser leaves out line 1, and the line of an unknown alias
-	cause := match[2][:min(len(match[2]), 200)]
-	if anchor, ok := strings.CutPrefix(cause, "unknown anchor '"); ok {
-		anchor, _, _ = strings.Cut(anchor, "'")
-		line = lineAt(text, max(0, bytes.Index(text, []byte("*"+anchor))))
-	}
-	switch {
-	case strings.Contains(cause, "alphabetic or numeric") && bareStarPattern.Match(append(slices.Clip(text), '\n')):
-		cause = "a value that starts with * must be in quotes"
-	case strings.Contains(cause, "cannot start any token") && tabIndentPattern.Match(text):
-		cause += "; indent with spaces, not tabs"
-	case strings.Contains(cause, "cannot start any token"):
-		cause += "; a value that starts with @, % or ` must be in quotes"
-	}
-	return &fault{line: max(line, 1), message: "not valid YAML: " + cause, syntax: true}
 }
 
 // expander replaces aliases by the nodes that they name, and bounds what reading the result will cost.
