@@ -15,7 +15,7 @@ const day = 24 * time.Hour
 var durationTerm = regexp.MustCompile(`^(\d+\.?\d*|\.\d+) ?(ns|us|µs|ms|s|m|h|d|w) *`)
 
 // hoursIn holds the units that time.ParseDuration lacks.
-var hoursIn = map[string]time.Duration{"d": 24, "w": 7 * 24}
+var hoursIn = map[string]int64{"d": 24, "w": 7 * 24}
 
 // ParseDuration reads a duration as people write it: 90s, 20m, 1h30m, 7d, 2w or 1.5s. A day is 24 hours.
 func ParseDuration(text string) (time.Duration, error) {
@@ -29,15 +29,15 @@ func ParseDuration(text string) (time.Duration, error) {
 		if term == nil || len(text) > 100 {
 			return 0, fleet.Invalid("", "%.60q is not a duration with a unit, such as 90s, 20m, 1h30m or 7d", text)
 		}
-		unit, factor := term[2], time.Duration(1)
+		unit, factor := term[2], int64(1)
 		if hours, ok := hoursIn[unit]; ok {
 			unit, factor = "h", hours
 		}
 		part, err := time.ParseDuration(term[1] + unit)
-		if err != nil || part > (math.MaxInt64-total)/factor {
+		if err != nil || int64(part) > int64(math.MaxInt64-total)/factor {
 			return 0, fleet.Invalid("", "%.60q is too long a duration", text)
 		}
-		total += part * factor
+		total += time.Duration(int64(part) * factor)
 		rest = rest[len(term[0]):]
 	}
 	if negative {
