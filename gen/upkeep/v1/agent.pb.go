@@ -651,9 +651,7 @@ type HostFindings struct {
 	// The generation that was checked.
 	Generation int64 `protobuf:"varint,2,opt,name=generation,proto3" json:"generation,omitempty"`
 	// Such as `MountAvailable` and `RaidDegraded`.
-	Conditions []*Condition `protobuf:"bytes,3,rep,name=conditions,proto3" json:"conditions,omitempty"`
-	// Changes when something changes that the conditions do not show, such as a filesystem that has been repaired.
-	Fingerprint   string `protobuf:"bytes,4,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
+	Conditions    []*Condition `protobuf:"bytes,3,rep,name=conditions,proto3" json:"conditions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -707,13 +705,6 @@ func (x *HostFindings) GetConditions() []*Condition {
 		return x.Conditions
 	}
 	return nil
-}
-
-func (x *HostFindings) GetFingerprint() string {
-	if x != nil {
-		return x.Fingerprint
-	}
-	return ""
 }
 
 // Who the agent is.
@@ -1103,7 +1094,7 @@ const file_upkeep_v1_agent_proto_rawDesc = "" +
 	"\n" +
 	"generation\x18\x02 \x01(\x03R\n" +
 	"generation\x12,\n" +
-	"\x06setups\x18\x03 \x03(\v2\x14.upkeep.v1.HostSetupR\x06setups\"\xba\x01\n" +
+	"\x06setups\x18\x03 \x03(\v2\x14.upkeep.v1.HostSetupR\x06setups\"\x8f\x01\n" +
 	"\fHostFindings\x12\x1f\n" +
 	"\vrollout_uid\x18\x01 \x01(\tR\n" +
 	"rolloutUid\x12\x1e\n" +
@@ -1112,10 +1103,9 @@ const file_upkeep_v1_agent_proto_rawDesc = "" +
 	"generation\x12>\n" +
 	"\n" +
 	"conditions\x18\x03 \x03(\v2\x14.upkeep.v1.ConditionB\b\xbaH\x05\x92\x01\x02\x10 R\n" +
-	"conditions\x12)\n" +
-	"\vfingerprint\x18\x04 \x01(\tB\a\xbaH\x04r\x02\x18dR\vfingerprint2\x99\x01\n" +
+	"conditions2\x99\x01\n" +
 	"\fAgentService\x12@\n" +
-	"\x05Enrol\x12\x17.upkeep.v1.EnrolRequest\x1a\x18.upkeep.v1.EnrolResponse\"\x04\xe0\xbc$\x05\x12G\n" +
+	"\x05Enrol\x12\x17.upkeep.v1.EnrolRequest\x1a\x18.upkeep.v1.EnrolResponse\"\x04\xe0\xbc$\x01\x12G\n" +
 	"\x06Attend\x12\x18.upkeep.v1.AttendRequest\x1a\x19.upkeep.v1.AttendResponse\"\x04\xe0\xbc$\x05(\x010\x01B8Z6github.com/upkeep/upkeep/gen/upkeep/v1;upkeepv1b\x06proto3"
 
 var (

@@ -29,7 +29,7 @@ const (
 //
 // What `upkeep agent` calls, on any replica. It has no REST routes.
 type AgentServiceClient interface {
-	// Trades a join token for a token that serves one target.
+	// Trades a join token for a token that serves one target. Any other caller must be able to serve it already.
 	Enrol(ctx context.Context, in *EnrolRequest, opts ...grpc.CallOption) (*EnrolResponse, error)
 	// Serves one target for as long as the stream is open. The agent begins with a hello, and the server with a welcome.
 	Attend(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[AttendRequest, AttendResponse], error)
@@ -72,7 +72,7 @@ type AgentService_AttendClient = grpc.BidiStreamingClient[AttendRequest, AttendR
 //
 // What `upkeep agent` calls, on any replica. It has no REST routes.
 type AgentServiceServer interface {
-	// Trades a join token for a token that serves one target.
+	// Trades a join token for a token that serves one target. Any other caller must be able to serve it already.
 	Enrol(context.Context, *EnrolRequest) (*EnrolResponse, error)
 	// Serves one target for as long as the stream is open. The agent begins with a hello, and the server with a welcome.
 	Attend(grpc.BidiStreamingServer[AttendRequest, AttendResponse]) error

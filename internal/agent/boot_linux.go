@@ -1,0 +1,3 @@
+package agent
+
+func systemBootID() (string, error) { return readLine("/proc/sys/kernel/random/boot_id") }

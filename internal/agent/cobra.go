@@ -1,0 +1,115 @@
+package agent
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
+	"github.com/upkeep/upkeep/internal/agent/runs"
+	"github.com/upkeep/upkeep/internal/cli/connection"
+	"github.com/upkeep/upkeep/internal/hostsetup"
+	"github.com/upkeep/upkeep/internal/validate"
+	"github.com/upkeep/upkeep/internal/version"
+)
+
+const defaultStopGrace = 10 * time.Second
+
+type options struct {
+	Config
+	server    connection.Settings
+	hostSetup bool
+	hostRoot  string
+}
+
+// NewCommand makes `upkeep agent`.
+func NewCommand() *cobra.Command {
+	var o options
+	command := &cobra.Command{
+		Use:   "agent --target NAME --commands DIR",
+		Short: "Run commands and host setup for one target",
+		Long: `Serves one target: dials the server, and runs the target's command and hostSetup steps.
+
+It runs only the executables in the commands folder, with no shell. A command outlives a restart
+of the agent or the server, and is never begun twice. UPKEEP_TOKEN may be a join token, which the
+agent trades for a token of its own.`,
+		Example: "  upkeep agent --target db-1 --commands /etc/upkeep/commands --host-setup",
+		Args:    cobra.NoArgs,
+		PreRunE: func(*cobra.Command, []string) error { return o.check() },
+		RunE:    func(command *cobra.Command, _ []string) error { return o.run(command) },
+	}
+	flags := command.Flags()
+	flags.StringVar(&o.Target, "target", "", "the `NAME` of the target to serve (UPKEEP_TARGET)")
+	flags.StringVar(&o.Commands, "commands", "", "the `DIR` of the executables that may be run (UPKEEP_COMMANDS; default none)")
+	flags.StringVar(&o.StateDir, "state-dir", "", "the `DIR` for the record of what has been run (UPKEEP_STATE_DIR; default ~/.local/state/upkeep/agents/NAME)")
+	flags.BoolVar(&o.hostSetup, "host-setup", false, "accept hostSetup steps, which need root and Linux")
+	flags.DurationVar(&o.RecheckInterval, "recheck-interval", 30*time.Second, "how often to check the host for standing rollouts")
+	flags.DurationVar(&o.StopGrace, "stop-grace", defaultStopGrace, "how long a stopped command has between SIGTERM and SIGKILL")
+	flags.StringVar(&o.BootIDFile, "boot-id-file", "", "read the boot id from this `FILE` and not from the kernel, to rehearse reboots")
+	flags.StringVar(&o.hostRoot, "host-root", "", "take the paths of host setup as beneath this folder")
+	flags.Lookup("host-root").Hidden = true
+	o.server.AddFlags(flags)
+	command.AddCommand(newSuperviseCommand())
+	return command
+}
+
+func (o *options) check() error {
+	o.Target, o.Commands = cmp.Or(o.Target, os.Getenv("UPKEEP_TARGET")), cmp.Or(o.Commands, os.Getenv("UPKEEP_COMMANDS"))
+	if err := validate.Message(&pb.EnrolRequest{Target: o.Target}); err != nil {
+		return fmt.Errorf("--%w", err)
+	}
+	switch {
+	case o.RecheckInterval <= 0:
+		return errors.New("--recheck-interval must be more than 0")
+	case o.StopGrace < 0:
+		return errors.New("--stop-grace must not be negative")
+	case o.hostSetup && runtime.GOOS != "linux":
+		return errors.New("--host-setup needs Linux")
+	}
+	if o.StateDir = cmp.Or(o.StateDir, os.Getenv("UPKEEP_STATE_DIR")); o.StateDir != "" {
+		return nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil && os.Getenv("XDG_STATE_HOME") == "" {
+		return fmt.Errorf("give --state-dir, as %w", err)
+	}
+	o.StateDir = filepath.Join(cmp.Or(os.Getenv("XDG_STATE_HOME"), filepath.Join(home, ".local", "state")), "upkeep", "agents", o.Target)
+	return nil
+}
+
+func (o *options) run(command *cobra.Command) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	if o.Token, err = o.server.Token(); err != nil {
+		return err
+	}
+	if o.hostSetup {
+		o.Host = &hostsetup.Host{Root: o.hostRoot}
+	}
+	o.Supervisor = []string{self, command.Name(), "supervise", "--stop-grace=" + o.StopGrace.String()}
+	o.Dial, o.Version, o.Log = o.server.DialWithToken, version.String(), slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
+	ctx, stop := signal.NotifyContext(command.Context(), syscall.SIGTERM, syscall.SIGINT)
+	defer stop()
+	return Run(ctx, o.Config)
+}
+
+func newSuperviseCommand() *cobra.Command {
+	var grace time.Duration
+	command := &cobra.Command{
+		Use: "supervise DIR", Short: "Run one command for an agent", Hidden: true, Args: cobra.ExactArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error { return runs.Supervise(args[0], grace) },
+	}
+	command.Flags().DurationVar(&grace, "stop-grace", defaultStopGrace, "how long processes have between SIGTERM and SIGKILL")
+	return command
+}

@@ -1,0 +1,97 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/status"
+
+	upkeep "github.com/upkeep/upkeep/clients/go"
+	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
+)
+
+const (
+	tokenFile    = "token"
+	enrolTimeout = 30 * time.Second
+)
+
+// pings find a server that has gone without closing the connection.
+var pings = keepalive.ClientParameters{Time: 30 * time.Second, Timeout: 10 * time.Second}
+
+// link is the connection to the server, with the right token: the agent's own if it has enrolled, else the given one.
+type link struct {
+	config *Config
+	state  *stateDir
+
+	client *upkeep.Client
+	serves bool // its token is not, as far as is known, a join token or a dead one
+}
+
+func (l *link) open() error {
+	own, err := l.state.read(tokenFile)
+	if err != nil {
+		return err
+	}
+	if l.serves = own != ""; l.serves {
+		return l.dial(own)
+	}
+	return l.dial(l.config.Token)
+}
+
+func (l *link) dial(token string) error {
+	client, err := l.config.Dial(token, upkeep.WithDialOptions(grpc.WithKeepaliveParams(pings)))
+	if err == nil {
+		l.close()
+		l.client = client
+	}
+	return err
+}
+
+func (l *link) close() {
+	if l.client != nil {
+		_ = l.client.Close()
+	}
+}
+
+// use calls the server, after enrolling if that is needed.
+func (l *link) use(ctx context.Context, call func(pb.AgentServiceClient) error) error {
+	if !l.serves {
+		if err := l.enrol(ctx); err != nil {
+			return err
+		}
+	}
+	err := call(pb.NewAgentServiceClient(l.client.Conn()))
+	if isRefusal(err) && l.config.Token != "" {
+		l.serves = false
+		if err := l.dial(l.config.Token); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+func (l *link) enrol(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, enrolTimeout)
+	defer cancel()
+	reply, err := pb.NewAgentServiceClient(l.client.Conn()).Enrol(ctx, &pb.EnrolRequest{Target: l.config.Target})
+	if err != nil {
+		return err
+	}
+	if reply.GetSecret() == "" {
+		l.serves = true
+		return nil
+	}
+	if err := l.state.write(tokenFile, reply.GetSecret()); err != nil {
+		return fmt.Errorf("save the agent's token: %w", err)
+	}
+	l.config.Log.Info("enrolled", "target", l.config.Target, "tokenFile", l.state.path(tokenFile))
+	return l.open()
+}
+
+func isRefusal(err error) bool {
+	return status.Code(err) == codes.Unauthenticated || status.Code(err) == codes.PermissionDenied
+}

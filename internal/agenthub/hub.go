@@ -1,0 +1,137 @@
+// Package agenthub is the server's side of the agents. An agent's stream ends at any replica and its driver runs on
+// the leader, so the two meet in records of the state: a session and an order for each target.
+package agenthub
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
+	"github.com/upkeep/upkeep/internal/auth"
+	"github.com/upkeep/upkeep/internal/driver"
+	"github.com/upkeep/upkeep/internal/fleet"
+	"github.com/upkeep/upkeep/internal/lifecycle"
+	"github.com/upkeep/upkeep/internal/standing"
+	"github.com/upkeep/upkeep/internal/state"
+	"github.com/upkeep/upkeep/internal/storagepb"
+)
+
+// A replica vouches for all of its agents with one record. If it dies, they are Unknown once that has expired.
+const (
+	sourceTTL   = 30 * time.Second
+	renewPeriod = sourceTTL / 3
+)
+
+var (
+	kindSession = fleet.KindOf((*storagepb.AgentSession)(nil))
+	kindOrder   = fleet.KindOf((*storagepb.AgentOrder)(nil))
+)
+
+// OutputSink adds a piece of a step's output to its operation's log. It may be given the same bytes again.
+type OutputSink func(ctx context.Context, op *fleet.Operation, output *pb.AttendRequest_Output) error
+
+// Hub serves the agents that dial this replica, and is the mailbox of the driver.
+type Hub struct {
+	pb.UnimplementedAgentServiceServer
+	store  state.Store
+	output OutputSink
+	log    *slog.Logger
+	source string
+
+	lifetime context.Context
+	checks   *standing.Checks
+
+	mu      sync.Mutex
+	waiters map[string][]chan struct{} // by target
+}
+
+// New makes a hub that follows the state, and vouches for its agents, until ctx ends.
+func New(ctx context.Context, store state.Store, output OutputSink, log *slog.Logger) *Hub {
+	h := &Hub{
+		store: store, output: output, log: log, source: fleet.RandomName("replica"),
+		lifetime: ctx, checks: standing.NewChecks(), waiters: map[string][]chan struct{}{},
+	}
+	context.AfterFunc(ctx, store.Subscribe(h.changed))
+	store.Peek(h.checks.Load)
+	return h
+}
+
+// Run renews the hub's word for its agents. At a shutdown that is left to expire, since they are about to connect
+// elsewhere, and a moment of Unknown would restart every `healthyFor`.
+func (h *Hub) Run() {
+	for driver.Sleep(h.lifetime, h.store.Clock(), renewPeriod) == nil {
+		h.mu.Lock()
+		idle := len(h.waiters) == 0
+		h.mu.Unlock()
+		if idle {
+			continue
+		}
+		err := h.store.Update(h.lifetime, func(tx *state.Tx) error {
+			lifecycle.RenewSource(tx, h.source, sourceTTL)
+			return nil
+		})
+		if err != nil && h.lifetime.Err() == nil {
+			h.log.Warn("cannot vouch for the agents", "error", err)
+		}
+	}
+}
+
+// Enrol implements the RPC.
+func (h *Hub) Enrol(ctx context.Context, request *pb.EnrolRequest) (*pb.EnrolResponse, error) {
+	caller, reply := auth.Caller(ctx), &pb.EnrolResponse{}
+	if caller.GetRole() != pb.Token_JOIN {
+		return reply, auth.MayServe(caller, request.GetTarget())
+	}
+	err := h.store.Update(ctx, func(tx *state.Tx) (err error) {
+		reply.Secret, err = auth.Enrol(tx, caller, request.GetTarget())
+		return err
+	})
+	return reply, err
+}
+
+// await gives a channel that is signalled after each change that concerns a target's agent.
+func (h *Hub) await(target string) (changed <-chan struct{}, cancel func()) {
+	waiter := make(chan struct{}, 1)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.waiters[target] = append(h.waiters[target], waiter)
+	return waiter, func() {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		h.waiters[target] = slices.DeleteFunc(h.waiters[target], func(other chan struct{}) bool { return other == waiter })
+		if len(h.waiters[target]) == 0 {
+			delete(h.waiters, target)
+		}
+	}
+}
+
+func (h *Hub) changed(_ *state.World, changes []state.Change) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	everyone := false
+	for _, change := range changes {
+		switch change.Kind {
+		case fleet.KindTarget, kindSession, kindOrder, standing.KindReport:
+			wake(h.waiters[change.Name])
+		case fleet.KindRollout:
+			everyone = h.checks.Follow(change) || everyone
+		}
+	}
+	if everyone {
+		for _, waiters := range h.waiters {
+			wake(waiters)
+		}
+	}
+}
+
+func wake(waiters []chan struct{}) {
+	for _, waiter := range waiters {
+		select {
+		case waiter <- struct{}{}:
+		default:
+		}
+	}
+}
