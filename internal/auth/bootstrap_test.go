@@ -1,0 +1,80 @@
+package auth
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/upkeep/upkeep/internal/testing/statetest"
+)
+
+func privateHome(t *testing.T) (cliPath string) {
+	t.Setenv("HOME", t.TempDir())
+	t.Setenv("XDG_CONFIG_HOME", t.TempDir())
+	cliPath, err := cliTokenPath()
+	require.NoError(t, err)
+	return cliPath
+}
+
+func TestAMadeTokenIsSavedAndRestoredUntilItIsRevoked(t *testing.T) {
+	cliPath, dataDir, store := privateHome(t), t.TempDir(), statetest.NewStore()
+	require.NoError(t, Bootstrap(t.Context(), store, "", dataDir))
+	secret, err := readSecret(cliPath)
+	require.NoError(t, err)
+	require.Empty(t, refusalOf(t, store, secret))
+	for _, path := range []string{cliPath, filepath.Join(dataDir, SavedTokenFile)} {
+		info, err := os.Stat(path)
+		require.NoError(t, err)
+		require.Equal(t, os.FileMode(0o600), info.Mode())
+	}
+
+	require.NoError(t, os.Remove(cliPath))
+	require.NoError(t, Bootstrap(t.Context(), store, "", dataDir))
+	restored, err := readSecret(cliPath)
+	require.NoError(t, err)
+	require.Equal(t, secret, restored)
+
+	revoke(t, store, BootstrapName)
+	require.NoError(t, os.Remove(cliPath))
+	require.NoError(t, Bootstrap(t.Context(), store, "", dataDir))
+	require.NoError(t, Bootstrap(t.Context(), store, "", t.TempDir()))
+	require.Equal(t, "TOKEN_UNKNOWN", refusalOf(t, store, secret))
+	require.NoFileExists(t, cliPath)
+}
+
+func TestReplicasThatStartTogetherLeaveAWorkingToken(t *testing.T) {
+	cliPath, shared, store := privateHome(t), t.TempDir(), statetest.NewStore()
+	var group errgroup.Group
+	for _, dataDir := range []string{shared, shared, shared, t.TempDir(), t.TempDir()} {
+		group.Go(func() error { return Bootstrap(t.Context(), store.Replica(), "", dataDir) })
+	}
+	require.NoError(t, group.Wait())
+	secret, err := readSecret(cliPath)
+	require.NoError(t, err)
+	require.Empty(t, refusalOf(t, store, secret))
+}
+
+func TestAConfiguredTokenReplacesTheLastButStaysRevoked(t *testing.T) {
+	const first, second = "the-first-secret", "the-second-secret"
+	cliPath, store := privateHome(t), statetest.NewStore()
+	start := func(configured string) error { return Bootstrap(t.Context(), store, configured, t.TempDir()) }
+	require.ErrorContains(t, start(first[1:]), "16 or more")
+
+	require.NoError(t, start(first+"\n"))
+	require.NoError(t, start(""))
+	require.Empty(t, refusalOf(t, store, first))
+	require.NoFileExists(t, cliPath)
+
+	require.NoError(t, start(second))
+	require.Equal(t, "TOKEN_UNKNOWN", refusalOf(t, store, first))
+	require.Empty(t, refusalOf(t, store, second))
+
+	revoke(t, store, BootstrapName)
+	require.NoError(t, start(second))
+	require.Equal(t, "TOKEN_UNKNOWN", refusalOf(t, store, second))
+	require.NoError(t, start(first))
+	require.Empty(t, refusalOf(t, store, first))
+}

@@ -1,0 +1,101 @@
+// Package oidctest runs a small OpenID Connect provider, with real signatures, a client secret and PKCE.
+package oidctest
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"encoding/json"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/coreos/go-oidc/v3/oidc"
+	discovery "github.com/coreos/go-oidc/v3/oidc/oidctest"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/oauth2"
+)
+
+// The one client that the provider knows.
+const (
+	ClientID     = "upkeep"
+	ClientSecret = "the-client-secret"
+)
+
+// Claims are those of an ID token.
+type Claims map[string]any
+
+// Provider signs in whoever SetUser last named, without asking.
+type Provider struct {
+	*httptest.Server
+	key *ecdsa.PrivateKey
+
+	mu     sync.Mutex
+	user   Claims
+	logins map[string]url.Values // by code
+}
+
+// Start runs a provider until the test ends.
+func Start(t testing.TB) *Provider {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	require.NoError(t, err)
+	p := &Provider{key: key, logins: map[string]url.Values{}}
+	metadata := &discovery.Server{
+		Algorithms: []string{oidc.ES256},
+		PublicKeys: []discovery.PublicKey{{PublicKey: key.Public(), KeyID: "key", Algorithm: oidc.ES256}},
+	}
+	routes := http.NewServeMux()
+	routes.Handle("/", metadata)
+	routes.HandleFunc("GET /auth", p.authorize)
+	routes.HandleFunc("POST /token", p.exchange)
+	p.Server = httptest.NewServer(routes)
+	metadata.SetIssuer(p.URL)
+	t.Cleanup(p.Close)
+	return p
+}
+
+// SetUser gives the claims of the next sign-in.
+func (p *Provider) SetUser(claims Claims) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.user = claims
+}
+
+// IDToken signs a token that is valid for an hour. Later claims replace earlier ones and the standard ones.
+func (p *Provider) IDToken(claims ...Claims) string {
+	all := Claims{"iss": p.URL, "aud": ClientID, "sub": "1", "exp": time.Now().Add(time.Hour).Unix()}
+	for _, more := range claims {
+		maps.Copy(all, more)
+	}
+	encoded, _ := json.Marshal(all)
+	return discovery.SignIDToken(p.key, "key", oidc.ES256, string(encoded))
+}
+
+func (p *Provider) authorize(w http.ResponseWriter, r *http.Request) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	code, login := rand.Text(), r.URL.Query()
+	p.logins[code] = login
+	http.Redirect(w, r, login.Get("redirect_uri")+"?"+url.Values{"code": {code}, "state": login["state"]}.Encode(), http.StatusFound)
+}
+
+func (p *Provider) exchange(w http.ResponseWriter, r *http.Request) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	login := p.logins[r.FormValue("code")]
+	delete(p.logins, r.FormValue("code"))
+	w.Header().Set("Content-Type", "application/json")
+	id, secret, _ := r.BasicAuth()
+	if id != ClientID || secret != ClientSecret || r.FormValue("redirect_uri") != login.Get("redirect_uri") ||
+		oauth2.S256ChallengeFromVerifier(r.FormValue("code_verifier")) != login.Get("code_challenge") {
+		w.WriteHeader(http.StatusBadRequest)
+		_ = json.NewEncoder(w).Encode(Claims{"error": "invalid_grant"})
+		return
+	}
+	idToken := p.IDToken(Claims{"nonce": login.Get("nonce")}, p.user)
+	_ = json.NewEncoder(w).Encode(Claims{"access_token": rand.Text(), "token_type": "Bearer", "id_token": idToken})
+}
