@@ -28,7 +28,7 @@ func (f *Frontend) statusOf(ctx context.Context, call string, err error) *status
 		return statusOfRefusal(refusal)
 	}
 	// One that is wrapped came from some other server, and is no more the caller's than any other cause.
-	if known, ok := err.(interface{ GRPCStatus() *status.Status }); ok { //nolint:errorlint // see above
+	if known, ok := err.(interface{ GRPCStatus() *status.Status }); ok {
 		return known.GRPCStatus()
 	}
 	switch {

@@ -106,6 +106,6 @@ func writeJSON(w http.ResponseWriter, httpCode int, body []byte) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(httpCode)
 	// A write fails only when the client has gone.
-	_, _ = w.Write(body)
+	_, _ = w.Write(body) //nolint:gosec // it is JSON, and sent with nosniff
 	_, _ = io.WriteString(w, "\n")
 }

@@ -123,7 +123,7 @@ func (f *Frontend) redirectURL(r *http.Request) string {
 
 // setCookie sets a cookie that scripts cannot read, or removes it if it has no value.
 func setCookie(w http.ResponseWriter, r *http.Request, name, value string, lifetime time.Duration) {
-	cookie := &http.Cookie{
+	cookie := &http.Cookie{ //nolint:gosec // it cannot be Secure on plain loopback
 		Name: name, Value: value, Path: "/", MaxAge: int(lifetime.Seconds()),
 		HttpOnly: true, Secure: overHTTPS(r), SameSite: http.SameSiteStrictMode,
 	}
