@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"time"
@@ -155,3 +156,6 @@ const ReasonTargetGone = "TargetGone"
 func RolloutFinished(rollout *pb.Rollout) bool {
 	return rollout.GetStatus().GetState() >= pb.RolloutStatus_SUCCEEDED
 }
+
+// ByAge orders operations, oldest first.
+func ByAge(a, b *Operation) int { return cmp.Compare(a.ID, b.ID) }

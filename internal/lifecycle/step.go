@@ -25,7 +25,7 @@ func StepSucceeded(tx *state.Tx, op *fleet.Operation, result driver.Result, yiel
 
 func (e *edit) succeed(result driver.Result, yield string) {
 	e.settle()
-	_, status, cursor := e.current()
+	step, status, cursor := e.current()
 	status.State, status.Message, status.EndTime = pb.StepStatus_SUCCEEDED, fleet.SafeMessage(result.Message), e.tx.Stamp()
 	eventType := "StepSucceeded"
 	if status.Done = status.GetTotal(); result.Skipped {
@@ -34,6 +34,9 @@ func (e *edit) succeed(result driver.Result, yield string) {
 	cursor.Checkpoint, e.status.Stop = nil, nil
 	if e.Progress.GetCurrent()+1 >= e.Progress.GetEstablishedFor() { // running a drain again is no progress
 		e.Progress.Streak = 0
+		if !result.Skipped {
+			recordDuration(e.tx, step, e.tx.Now.Sub(status.GetStartTime().AsTime()))
+		}
 	}
 	if len(e.Def.AllSteps) > 1 {
 		e.event(eventType, withDetail(StepName(e.Operation, int(e.Progress.GetCurrent())), status.GetMessage()))

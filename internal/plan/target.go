@@ -72,7 +72,7 @@ func (p *Planner) Holder(name string) *fleet.Operation {
 	if running := found.busyWith(); running != nil {
 		return running
 	}
-	return slices.MinFunc(found.occupants, func(a, b *fleet.Operation) int { return int(a.ID - b.ID) })
+	return slices.MinFunc(found.occupants, fleet.ByAge)
 }
 
 func (p *Planner) setTarget(name string, record *pb.Target) {

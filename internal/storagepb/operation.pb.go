@@ -10,6 +10,7 @@ import (
 	v1 "github.com/upkeep/upkeep/gen/upkeep/v1"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
@@ -47,7 +48,9 @@ type Definition struct {
 	// Rises when the spec or the labels change.
 	Edits int64 `protobuf:"varint,10,opt,name=edits,proto3" json:"edits,omitempty"`
 	// When they last did; 0 if never.
-	UpdateMicros  int64 `protobuf:"varint,11,opt,name=update_micros,json=updateMicros,proto3" json:"update_micros,omitempty"`
+	UpdateMicros int64 `protobuf:"varint,11,opt,name=update_micros,json=updateMicros,proto3" json:"update_micros,omitempty"`
+	// upkeep chose its name, so no file can ask for it again and it needs no tombstone.
+	GeneratedName bool `protobuf:"varint,12,opt,name=generated_name,json=generatedName,proto3" json:"generated_name,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -157,6 +160,13 @@ func (x *Definition) GetUpdateMicros() int64 {
 		return x.UpdateMicros
 	}
 	return 0
+}
+
+func (x *Definition) GetGeneratedName() bool {
+	if x != nil {
+		return x.GeneratedName
+	}
+	return false
 }
 
 // What has happened to an operation. It is absent until something does.
@@ -359,11 +369,75 @@ func (x *Cursor) GetResumeTime() *timestamppb.Timestamp {
 	return nil
 }
 
+// How long steps of one sort have taken, for forecasts.
+type StepHistory struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The action, with the command or job if it has one.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// A mean in which recent steps weigh most.
+	Mean *durationpb.Duration `protobuf:"bytes,2,opt,name=mean,proto3" json:"mean,omitempty"`
+	// How many steps have succeeded.
+	Count         int64 `protobuf:"varint,3,opt,name=count,proto3" json:"count,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StepHistory) Reset() {
+	*x = StepHistory{}
+	mi := &file_upkeep_storage_v1_operation_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StepHistory) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StepHistory) ProtoMessage() {}
+
+func (x *StepHistory) ProtoReflect() protoreflect.Message {
+	mi := &file_upkeep_storage_v1_operation_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StepHistory.ProtoReflect.Descriptor instead.
+func (*StepHistory) Descriptor() ([]byte, []int) {
+	return file_upkeep_storage_v1_operation_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *StepHistory) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *StepHistory) GetMean() *durationpb.Duration {
+	if x != nil {
+		return x.Mean
+	}
+	return nil
+}
+
+func (x *StepHistory) GetCount() int64 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
 var File_upkeep_storage_v1_operation_proto protoreflect.FileDescriptor
 
 const file_upkeep_storage_v1_operation_proto_rawDesc = "" +
 	"\n" +
-	"!upkeep/storage/v1/operation.proto\x12\x11upkeep.storage.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19upkeep/v1/operation.proto\"\xe6\x03\n" +
+	"!upkeep/storage/v1/operation.proto\x12\x11upkeep.storage.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19upkeep/v1/operation.proto\"\x8d\x04\n" +
 	"\n" +
 	"Definition\x12,\n" +
 	"\x04spec\x18\x01 \x01(\v2\x18.upkeep.v1.OperationSpecR\x04spec\x12A\n" +
@@ -379,7 +453,8 @@ const file_upkeep_storage_v1_operation_proto_rawDesc = "" +
 	"generation\x12\x14\n" +
 	"\x05edits\x18\n" +
 	" \x01(\x03R\x05edits\x12#\n" +
-	"\rupdate_micros\x18\v \x01(\x03R\fupdateMicros\x1a9\n" +
+	"\rupdate_micros\x18\v \x01(\x03R\fupdateMicros\x12%\n" +
+	"\x0egenerated_name\x18\f \x01(\bR\rgeneratedName\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x82\x03\n" +
@@ -402,7 +477,11 @@ const file_upkeep_storage_v1_operation_proto_rawDesc = "" +
 	"\tunsettled\x18\x03 \x01(\bR\tunsettled\x12\x1a\n" +
 	"\bfailures\x18\x04 \x01(\x05R\bfailures\x12;\n" +
 	"\vresume_time\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"resumeTimeB4Z2github.com/upkeep/upkeep/internal/storagepbb\x06proto3"
+	"resumeTime\"f\n" +
+	"\vStepHistory\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12-\n" +
+	"\x04mean\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x04mean\x12\x14\n" +
+	"\x05count\x18\x03 \x01(\x03R\x05countB4Z2github.com/upkeep/upkeep/internal/storagepbb\x06proto3"
 
 var (
 	file_upkeep_storage_v1_operation_proto_rawDescOnce sync.Once
@@ -416,32 +495,35 @@ func file_upkeep_storage_v1_operation_proto_rawDescGZIP() []byte {
 	return file_upkeep_storage_v1_operation_proto_rawDescData
 }
 
-var file_upkeep_storage_v1_operation_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_upkeep_storage_v1_operation_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_upkeep_storage_v1_operation_proto_goTypes = []any{
 	(*Definition)(nil),              // 0: upkeep.storage.v1.Definition
 	(*Progress)(nil),                // 1: upkeep.storage.v1.Progress
 	(*Cursor)(nil),                  // 2: upkeep.storage.v1.Cursor
-	nil,                             // 3: upkeep.storage.v1.Definition.LabelsEntry
-	(*v1.OperationSpec)(nil),        // 4: upkeep.v1.OperationSpec
-	(v1.OperationStatus_Purpose)(0), // 5: upkeep.v1.OperationStatus.Purpose
-	(*v1.OperationStatus)(nil),      // 6: upkeep.v1.OperationStatus
-	(v1.OperationStatus_State)(0),   // 7: upkeep.v1.OperationStatus.State
-	(*timestamppb.Timestamp)(nil),   // 8: google.protobuf.Timestamp
+	(*StepHistory)(nil),             // 3: upkeep.storage.v1.StepHistory
+	nil,                             // 4: upkeep.storage.v1.Definition.LabelsEntry
+	(*v1.OperationSpec)(nil),        // 5: upkeep.v1.OperationSpec
+	(v1.OperationStatus_Purpose)(0), // 6: upkeep.v1.OperationStatus.Purpose
+	(*v1.OperationStatus)(nil),      // 7: upkeep.v1.OperationStatus
+	(v1.OperationStatus_State)(0),   // 8: upkeep.v1.OperationStatus.State
+	(*timestamppb.Timestamp)(nil),   // 9: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),     // 10: google.protobuf.Duration
 }
 var file_upkeep_storage_v1_operation_proto_depIdxs = []int32{
-	4, // 0: upkeep.storage.v1.Definition.spec:type_name -> upkeep.v1.OperationSpec
-	3, // 1: upkeep.storage.v1.Definition.labels:type_name -> upkeep.storage.v1.Definition.LabelsEntry
-	5, // 2: upkeep.storage.v1.Definition.purpose:type_name -> upkeep.v1.OperationStatus.Purpose
-	6, // 3: upkeep.storage.v1.Progress.status:type_name -> upkeep.v1.OperationStatus
-	2, // 4: upkeep.storage.v1.Progress.cursors:type_name -> upkeep.storage.v1.Cursor
-	7, // 5: upkeep.storage.v1.Progress.ending:type_name -> upkeep.v1.OperationStatus.State
-	8, // 6: upkeep.storage.v1.Progress.revive_time:type_name -> google.protobuf.Timestamp
-	8, // 7: upkeep.storage.v1.Cursor.resume_time:type_name -> google.protobuf.Timestamp
-	8, // [8:8] is the sub-list for method output_type
-	8, // [8:8] is the sub-list for method input_type
-	8, // [8:8] is the sub-list for extension type_name
-	8, // [8:8] is the sub-list for extension extendee
-	0, // [0:8] is the sub-list for field type_name
+	5,  // 0: upkeep.storage.v1.Definition.spec:type_name -> upkeep.v1.OperationSpec
+	4,  // 1: upkeep.storage.v1.Definition.labels:type_name -> upkeep.storage.v1.Definition.LabelsEntry
+	6,  // 2: upkeep.storage.v1.Definition.purpose:type_name -> upkeep.v1.OperationStatus.Purpose
+	7,  // 3: upkeep.storage.v1.Progress.status:type_name -> upkeep.v1.OperationStatus
+	2,  // 4: upkeep.storage.v1.Progress.cursors:type_name -> upkeep.storage.v1.Cursor
+	8,  // 5: upkeep.storage.v1.Progress.ending:type_name -> upkeep.v1.OperationStatus.State
+	9,  // 6: upkeep.storage.v1.Progress.revive_time:type_name -> google.protobuf.Timestamp
+	9,  // 7: upkeep.storage.v1.Cursor.resume_time:type_name -> google.protobuf.Timestamp
+	10, // 8: upkeep.storage.v1.StepHistory.mean:type_name -> google.protobuf.Duration
+	9,  // [9:9] is the sub-list for method output_type
+	9,  // [9:9] is the sub-list for method input_type
+	9,  // [9:9] is the sub-list for extension type_name
+	9,  // [9:9] is the sub-list for extension extendee
+	0,  // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_upkeep_storage_v1_operation_proto_init() }
@@ -455,7 +537,7 @@ func file_upkeep_storage_v1_operation_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_upkeep_storage_v1_operation_proto_rawDesc), len(file_upkeep_storage_v1_operation_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   4,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1,0 +1,203 @@
+package replica
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"github.com/upkeep/upkeep/internal/fleet"
+	"github.com/upkeep/upkeep/internal/state"
+	"github.com/upkeep/upkeep/internal/store"
+)
+
+// contentionMemory is how long after losing a race the leader locks first, rather than waste another pass.
+const contentionMemory = time.Second
+
+// turn catches up if that is due, and runs one transaction if there is anything to do. It gives when the scheduler
+// needs the next.
+func (r *Replica) turn(ctx context.Context, requests []*request, polled bool) (time.Time, error) {
+	writer, err := r.config.DB.Writer(ctx)
+	if err != nil {
+		finish(requests, err)
+		return time.Time{}, err
+	}
+	defer writer.Release(ctx)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+
+	var readers, updates []*request
+	for _, each := range requests {
+		if each.update == nil {
+			readers = append(readers, each)
+		} else {
+			updates = append(updates, each)
+		}
+	}
+	if polled || len(readers) > 0 || r.Term() != r.led || r.heard.Swap(0) > r.head.Revision {
+		err = r.catchUp(ctx, writer)
+	}
+	finish(readers, err)
+	if err == nil {
+		err = r.transact(ctx, writer, updates)
+	}
+	finish(updates, err)
+	return r.due(), err
+}
+
+func (r *Replica) due() time.Time {
+	if r.led == nil {
+		return time.Time{}
+	}
+	return r.scheduler.Due(r.now())
+}
+
+// now keeps the times of commits in order, though the replicas' estimates of the database's clock differ a little.
+func (r *Replica) now() time.Time {
+	now := r.clock.Now().Truncate(time.Microsecond)
+	if behind := r.head.Time.Sub(now); behind > 0 && behind < time.Second {
+		return r.head.Time
+	}
+	return now
+}
+
+// transact first tries without the lock if it expects no rival, and takes it if there turns out to be one.
+func (r *Replica) transact(ctx context.Context, writer *store.Writer, updates []*request) error {
+	r.noteTerm()
+	now := r.now()
+	r.scheduler.Advance(now)
+	if due := r.due(); len(updates) == 0 && (due.IsZero() || due.After(now)) {
+		return nil
+	}
+	if r.led != nil && time.Since(r.contended) > contentionMemory {
+		if err := r.attempt(ctx, writer, updates); !errors.Is(err, store.ErrConflict) {
+			return err
+		}
+		r.contended = time.Now()
+	}
+	if err := writer.Lock(ctx); err != nil {
+		return err
+	}
+	if err := r.catchUp(ctx, writer); err != nil {
+		return err
+	}
+	r.noteTerm()
+	return r.attempt(ctx, writer, updates)
+}
+
+func (r *Replica) attempt(ctx context.Context, writer *store.Writer, updates []*request) error {
+	tx := state.Begin(r.world, writer.History(ctx), r.now())
+	start := tx.Savepoint()
+	r.scheduler.Advance(tx.Now)
+	if r.led != nil {
+		tx.Epoch = r.led.Epoch
+	}
+	for _, each := range updates {
+		each.err = apply(tx, each.update)
+	}
+	var err error
+	if r.led != nil {
+		err = r.scheduler.Pass(tx)
+	}
+	head := r.head
+	switch {
+	case err != nil:
+	case !tx.Empty():
+		head, err = writer.Commit(ctx, r.head, tx)
+	case len(updates) > 0: // a refusal, too, must rest on the latest state
+		if head, _, err = writer.Since(ctx, r.head); head.Token != r.head.Token && !store.IsUnavailable(err) {
+			err = store.ErrConflict
+		}
+	}
+	if err != nil {
+		tx.RollbackTo(start)
+	}
+	if r.led != nil {
+		r.scheduler.Done(err == nil)
+	}
+	switch {
+	case errors.Is(err, store.ErrFenced):
+		r.led.end("another replica holds the lease")
+		return errStepDown
+	case err == nil && !tx.Empty():
+		r.setHead(head)
+		r.publish(tx.Changes)
+		signal(r.committed)
+	}
+	return err
+}
+
+// apply runs one update, and takes its changes back if it fails.
+func apply(tx *state.Tx, update func(*state.Tx) error) (err error) {
+	point := tx.Savepoint()
+	defer func() {
+		if panicked := recover(); panicked != nil {
+			err = fmt.Errorf("panic in an update: %v\n%s", panicked, debug.Stack())
+		}
+		if err != nil {
+			tx.RollbackTo(point)
+		}
+		tx.Actor, tx.Reason = state.System, ""
+	}()
+	return update(tx)
+}
+
+func (r *Replica) noteTerm() {
+	if term := r.Term(); term != r.led {
+		r.led = term
+		r.scheduler.Lead(term)
+	}
+}
+
+func (r *Replica) catchUp(ctx context.Context, writer *store.Writer) error {
+	head, entries, err := writer.Since(ctx, r.head)
+	if err != nil && !errors.Is(err, store.ErrDiverged) {
+		return err
+	}
+	for index := 0; err == nil && index < len(entries); index++ {
+		var changes []state.Change
+		changes, err = store.Replay(r.world, entries[index])
+		r.setHead(head)
+		r.publish(changes)
+	}
+	if err == nil {
+		return nil
+	}
+	r.config.Log.Warn("loading the state afresh", "cause", err)
+	r.head = store.Head{Token: -1} // no commit has this token, so nothing is written until a load succeeds
+	if term := r.Term(); term != nil {
+		term.end("the state had to be loaded afresh")
+	}
+	return r.reload(ctx)
+}
+
+func (r *Replica) reload(ctx context.Context) error {
+	snapshot, err := r.config.DB.Load(ctx)
+	if err != nil {
+		return err
+	}
+	var changes []state.Change
+	keep := func(change state.Change) {
+		if len(r.subscribers) > 0 {
+			changes = append(changes, change)
+		}
+	}
+	for _, old := range slices.Backward(slices.Collect(r.world.Contents())) {
+		if old.Kind == fleet.KindOperation {
+			keep(r.world.SetOperation(old.Name, nil))
+		} else {
+			keep(r.world.SetRecord(old.Kind, old.Name, nil))
+		}
+	}
+	for _, record := range snapshot.Records {
+		keep(r.world.SetRecord(fleet.KindOf(record), record.GetName(), record))
+	}
+	for _, op := range snapshot.Operations {
+		keep(r.world.SetOperation(op.Name, op))
+	}
+	r.setHead(snapshot.Head)
+	r.publish(changes)
+	return nil
+}

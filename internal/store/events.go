@@ -1,0 +1,42 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
+	"github.com/upkeep/upkeep/internal/fleet"
+)
+
+// EventFilter picks events. Empty fields pick all.
+type EventFilter struct {
+	Kinds                              []string
+	Name, Target, Rollout, Type, Actor string
+	Since                              time.Time
+}
+
+// Events lists the audit log. With no filter, the ids have no gap except where retention has removed the oldest.
+func (s *Store) Events(ctx context.Context, pick EventFilter, page Page) ([]*pb.Event, error) {
+	var f filter
+	if len(pick.Kinds) > 0 {
+		f.where("kind = ANY(?)", pick.Kinds)
+	}
+	f.equal("name", pick.Name)
+	f.equal("target", pick.Target)
+	f.equal("rollout", pick.Rollout)
+	f.equal("type", pick.Type)
+	f.equal("actor", pick.Actor)
+	if !pick.Since.IsZero() {
+		f.where("time >= ?", pick.Since)
+	}
+	rest, args := f.paged("id", page)
+	return query(ctx, s.readers, func(row pgx.CollectableRow) (*pb.Event, error) {
+		var at time.Time
+		e := &pb.Event{}
+		err := row.Scan(&e.Id, &at, &e.Kind, &e.Name, &e.Type, &e.Actor, &e.Reason, &e.Message, &e.Target, &e.Rollout)
+		e.Time = fleet.Stamp(at)
+		return e, err
+	}, `SELECT id, time, kind, name, type, actor, reason, message, target, rollout FROM events`+rest, args...)
+}

@@ -1,0 +1,60 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
+	"github.com/upkeep/upkeep/internal/fleet"
+)
+
+const loadTimeout = 5 * time.Minute
+
+// Snapshot is the live state at one commit.
+type Snapshot struct {
+	Head       Head
+	Records    []fleet.Record
+	Operations []*fleet.Operation // oldest first
+}
+
+// Load reads the live state.
+func (s *Store) Load(ctx context.Context) (*Snapshot, error) {
+	ctx, cancel := context.WithTimeout(ctx, loadTimeout)
+	defer cancel()
+	snapshot := &Snapshot{}
+	err := pgx.BeginTxFunc(ctx, s.readers, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) error {
+		return snapshot.read(ctx, tx)
+	})
+	return snapshot, classify(err)
+}
+
+func (s *Snapshot) read(ctx context.Context, tx pgx.Tx) (err error) {
+	if s.Head, err = queryOne(ctx, tx, pgx.RowToStructByPos[Head], `SELECT `+headColumns+` FROM head`); err != nil {
+		return err
+	}
+	rows, _ := tx.Query(ctx, `SELECT kind, value FROM records`) // its error comes with the rows
+	s.Records, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (fleet.Record, error) {
+		values := row.RawValues()
+		return decodeRecord(fleet.Kind(values[0]), values[1])
+	})
+	if err != nil {
+		return err
+	}
+	var liveRollouts []string
+	for _, record := range s.Records {
+		if rollout, ok := record.(*pb.Rollout); ok && !fleet.RolloutFinished(rollout) {
+			liveRollouts = append(liveRollouts, rollout.GetName())
+		}
+	}
+	rows, _ = tx.Query(ctx, `
+		SELECT `+operationColumns+` FROM operations JOIN live_operations USING (id)
+		UNION ALL
+		SELECT `+operationColumns+` FROM operations JOIN finished_operations USING (id) WHERE rollout = ANY($1) AND NOT dropped`,
+		liveRollouts)
+	s.Operations, err = pgx.CollectRows(rows, operationScanner())
+	slices.SortFunc(s.Operations, fleet.ByAge)
+	return err
+}

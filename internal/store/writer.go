@@ -1,0 +1,106 @@
+package store
+
+import (
+	"context"
+	"math/rand/v2"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/upkeep/upkeep/internal/state"
+)
+
+const (
+	// timePerChange stretches the timeout of a large commit.
+	timePerChange = time.Millisecond
+	// lockRounds is how often a writer waits out the lock timeout, which is enough to outlast a frozen holder.
+	lockRounds = 5
+)
+
+// Writer is the one connection on which a replica follows the journal and commits.
+type Writer struct {
+	store  *Store
+	conn   *pgxpool.Conn
+	locked bool
+}
+
+// Writer takes that connection. Release must follow.
+func (s *Store) Writer(ctx context.Context) (*Writer, error) {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	conn, err := s.writer.Acquire(ctx)
+	if err != nil {
+		return nil, classify(err)
+	}
+	return &Writer{store: s, conn: conn}, nil
+}
+
+// Release gives the connection back, and any lock with it.
+func (w *Writer) Release(ctx context.Context) {
+	w.unlock(ctx)
+	w.conn.Release()
+}
+
+func (w *Writer) unlock(ctx context.Context) {
+	if w.locked {
+		w.locked = false
+		_ = w.send(ctx, 0, batchOf(`ROLLBACK`)) // the pool drops a connection that is still in a transaction
+	}
+}
+
+// Lock keeps other replicas from committing until this one has, so that a busy leader cannot starve it.
+func (w *Writer) Lock(ctx context.Context) (err error) {
+	for range lockRounds {
+		w.locked = true
+		if err = w.send(ctx, 0, batchOf(`BEGIN`, `SELECT FROM head WHERE single FOR UPDATE`)); !w.store.unblock(ctx, err) {
+			return err
+		}
+		w.unlock(ctx)
+	}
+	return err
+}
+
+// History reads on this connection.
+func (w *Writer) History(ctx context.Context) state.History { return history{ctx, w.conn} }
+
+// Commit stores what a transaction did, and gives the new head. It is sent in one piece, so without Lock no lock is
+// held while the database waits for this process. It gives ErrConflict unless the head is still the known one.
+func (w *Writer) Commit(ctx context.Context, known Head, tx *state.Tx) (Head, error) {
+	head := Head{
+		Revision: known.Revision + 1, Token: rand.Int64(), //nolint:gosec // it need only differ
+		LastEventID: tx.LastEventID, LastOperationID: tx.LastOperationID, Time: tx.Now,
+	}
+	rows, journal, err := encode(tx)
+	if err != nil {
+		return known, err
+	}
+	batch := &pgx.Batch{}
+	batch.Queue(`SELECT advance_head($1, $2, $3, $4, $5, $6, $7)`, known.Token, head.Token, tx.Epoch, head.LastEventID, head.LastOperationID, tx.Now, journal)
+	rows.queue(batch, tx.Now)
+	if w.locked {
+		batch.Queue(`COMMIT`)
+	}
+	if err := w.send(ctx, len(tx.Changes), batch); err != nil {
+		if w.store.unblock(ctx, err) {
+			return known, ErrConflict
+		}
+		return known, err
+	}
+	w.locked = false
+	return head, nil
+}
+
+func (w *Writer) send(ctx context.Context, changes int, batch *pgx.Batch) error {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout+time.Duration(changes)*timePerChange)
+	defer cancel()
+	return classify(w.conn.SendBatch(ctx, batch).Close())
+}
+
+func batchOf(statements ...string) *pgx.Batch {
+	batch := &pgx.Batch{}
+	for _, statement := range statements {
+		batch.Queue(statement)
+	}
+	return batch
+}
