@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -93,16 +94,31 @@ func (c *Client) Evict(ctx context.Context, pod *corev1.Pod) error {
 
 // Missing says whether Kubernetes itself answered that an object does not exist. A proxy's 404 proves nothing.
 func Missing(err error) bool {
-	return apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err)
+	status := (*apierrors.StatusError)(nil)
+	if !errors.As(err, &status) || !apierrors.IsNotFound(err) || apierrors.IsUnexpectedServerError(err) {
+		return false
+	}
+	details := status.ErrStatus.Details
+	return details != nil && slices.Contains([]string{"nodes", "pods", "leases", "namespaces"}, details.Kind)
 }
 
 // Superseded says whether a request for one UID found that object gone or replaced.
 func Superseded(err error) bool { return Missing(err) || apierrors.IsConflict(err) }
 
-// redact keeps the token out of an error, should a proxy echo the request.
-func (c *Client) redact(err error) error {
-	if status := (*apierrors.StatusError)(nil); c.token != "" && errors.As(err, &status) {
-		status.ErrStatus.Message = strings.ReplaceAll(status.ErrStatus.Message, c.token, "[secret]")
+// reword adds what a proxy said, which client-go leaves out, and takes out the token, should it echo the request.
+func (c *Client) reword(err error) error {
+	status := (*apierrors.StatusError)(nil)
+	if !errors.As(err, &status) {
+		return err
 	}
+	message := status.ErrStatus.Message
+	cause, _ := apierrors.StatusCause(err, metav1.CauseTypeUnexpectedServerResponse)
+	if cause.Message != "unknown" && !strings.Contains(message, cause.Message) {
+		message += ": " + cause.Message
+	}
+	if c.token != "" {
+		message = strings.ReplaceAll(message, c.token, "[secret]")
+	}
+	status.ErrStatus.Message = message
 	return err
 }

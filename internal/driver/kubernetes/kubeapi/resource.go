@@ -39,7 +39,7 @@ func (r Resource[T, L]) List(ctx context.Context, options metav1.ListOptions) (*
 func (r Resource[T, L]) Watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 	options.Watch = true
 	stream, err := r.query(options).Watch(ctx)
-	return stream, r.client.redact(err)
+	return stream, r.client.reword(err)
 }
 
 // Create makes an object.
@@ -82,7 +82,7 @@ func (c *Client) do(ctx context.Context, request *rest.Request, into runtime.Obj
 	defer cancel()
 	result := request.Do(ctx)
 	if err := result.Error(); err != nil || into == nil {
-		return c.redact(err)
+		return c.reword(err)
 	}
 	return result.Into(into)
 }
