@@ -1,0 +1,119 @@
+package scylla
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/upkeep/upkeep/internal/fleet"
+)
+
+const (
+	modePath    = "/storage_service/operation_mode"
+	hostIDPath  = "/storage_service/hostid/local"
+	membersPath = "/storage_service/host_id"
+	joiningPath = "/storage_service/nodes/joining"
+	leavingPath = "/storage_service/nodes/leaving"
+	downPath    = "/gossiper/endpoint/down/"
+	uptimePath  = "/system/uptime_ms"
+
+	modeNormal = "NORMAL"
+)
+
+// member is a node of the cluster.
+type member struct {
+	Address string `json:"key"`
+	HostID  string `json:"value"`
+}
+
+// topology is the addresses of the nodes that are not settled, as one node sees them.
+type topology struct{ joining, leaving, down []string }
+
+func (c client) topology(ctx context.Context) (t topology, err error) {
+	err = c.readAll(ctx, reading{joiningPath, &t.joining}, reading{leavingPath, &t.leaving}, reading{downPath, &t.down})
+	return t, err
+}
+
+// unsettled says why a cleanup should not start, or is empty. Scylla's own check sees only this node's pending ranges.
+func (t topology) unsettled() string {
+	switch {
+	case len(t.joining) > 0:
+		return "nodes are joining: " + someOf(t.joining)
+	case len(t.leaving) > 0:
+		return "nodes are leaving: " + someOf(t.leaving)
+	case len(t.down) > 0:
+		return "nodes are down: " + someOf(t.down)
+	}
+	return ""
+}
+
+func someOf(names []string) string {
+	return fleet.SomeOf(slices.Sorted(slices.Values(names))[:min(len(names), 5)], len(names))
+}
+
+// ring gives a digest of the tokens of the whole cluster.
+func (c client) ring(ctx context.Context) (string, error) {
+	tokens, err := get[[]string](ctx, c, "/storage_service/tokens")
+	if err != nil {
+		return "", err
+	}
+	slices.Sort(tokens)
+	digest := sha256.Sum256([]byte(strings.Join(tokens, ",")))
+	return hex.EncodeToString(digest[:16]), nil
+}
+
+// table is what one request cleans. With no name it is a whole keyspace.
+type table struct {
+	Keyspace string `json:"ks"`
+	Name     string `json:"cf"`
+}
+
+func (t table) String() string { return strings.TrimSuffix(t.Keyspace+"."+t.Name, ".") }
+
+func (t table) compare(other table) int {
+	return cmp.Or(cmp.Compare(t.Keyspace, other.Keyspace), cmp.Compare(t.Name, other.Name))
+}
+
+// schema is what a node holds.
+type schema struct {
+	all      []string // every keyspace
+	eligible []string // the keyspaces that a step is to clean
+	tables   []table  // their tables, in order
+}
+
+// schema leaves out local keyspaces, which never lose ranges, and tablets keyspaces, which clean themselves.
+func (c client) schema(ctx context.Context, named []string) (s schema, err error) {
+	err = c.readAll(ctx,
+		reading{"/storage_service/keyspaces?type=non_local_strategy&replication=vnodes", &s.eligible},
+		reading{"/storage_service/keyspaces", &s.all})
+	if err != nil {
+		return s, err
+	}
+	s.eligible = slices.DeleteFunc(s.eligible, func(name string) bool { return len(named) > 0 && !slices.Contains(named, name) })
+	slices.Sort(s.eligible)
+
+	s.tables, err = get[[]table](ctx, c, "/column_family/")
+	if hasStatus(err, http.StatusNotFound) { // a proxy that passes only some routes
+		for _, keyspace := range s.eligible {
+			s.tables = append(s.tables, table{Keyspace: keyspace})
+		}
+	} else if err != nil {
+		return s, fmt.Errorf("list the tables: %w", err)
+	}
+	s.tables = slices.DeleteFunc(s.tables, func(t table) bool {
+		_, found := slices.BinarySearch(s.eligible, t.Keyspace)
+		return !found
+	})
+	slices.SortFunc(s.tables, table.compare)
+	return s, nil
+}
+
+// without gives the names of one list that are not in another.
+func without(names, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(others, name) })
+}
