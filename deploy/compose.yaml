@@ -11,7 +11,7 @@ services:
       - serve
       - --http-listen=:7470
       - --grpc-listen=:7471
-      - --allow-plaintext
+      - --insecure-listen
       - --secrets-dir=/etc/upkeep/secrets
     environment:
       UPKEEP_DATABASE_URL: postgres://upkeep@postgres/upkeep?sslmode=disable

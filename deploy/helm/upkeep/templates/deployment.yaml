@@ -58,10 +58,10 @@ spec:
             - --grpc-listen=:7471
             - --log-format=json
             {{- if .Values.tls.secret }}
-            - --tls-cert=/etc/upkeep/tls/tls.crt
-            - --tls-key=/etc/upkeep/tls/tls.key
+            - --tls-cert-file=/etc/upkeep/tls/tls.crt
+            - --tls-key-file=/etc/upkeep/tls/tls.key
             {{- else if .Values.tls.allowPlaintext }}
-            - --allow-plaintext
+            - --insecure-listen
             {{- else }}
             {{- fail "set tls.secret, or tls.allowPlaintext=true if something else encrypts the traffic" }}
             {{- end }}
