@@ -1,0 +1,104 @@
+package discovery
+
+import (
+	"cmp"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
+	"github.com/upkeep/upkeep/internal/driver"
+	"github.com/upkeep/upkeep/internal/fleet"
+	"github.com/upkeep/upkeep/internal/lifecycle"
+	"github.com/upkeep/upkeep/internal/state"
+	"github.com/upkeep/upkeep/internal/storagepb"
+)
+
+const (
+	// trustedFor is how long a list of nodes counts as fresh.
+	trustedFor = 30 * time.Second
+	// renewAfter is a little under the monitors' period, so that none of their regular reports just misses it.
+	renewAfter = 7 * time.Second
+)
+
+// LastSyncTime gives when a backend's nodes were last known to be up to date. The stored status has only the last
+// sync that changed something, since the others write nothing but the source.
+func LastSyncTime(w state.Reader, backend *pb.Backend) time.Time {
+	stored := fleet.Time(backend.GetStatus().GetLastSyncTime())
+	if renewed := renewTime(w, backend); renewed.After(stored) && !stored.IsZero() {
+		return renewed
+	}
+	return stored
+}
+
+func renewTime(w state.Reader, backend *pb.Backend) time.Time {
+	if source := state.Get[*storagepb.Source](w, SourceOf(backend.GetName())); source != nil {
+		return source.GetExpireTime().AsTime().Add(-trustedFor)
+	}
+	return time.Time{}
+}
+
+// successIsRecorded says whether recordSuccess would write nothing for a sync that changed no target.
+func successIsRecorded(w state.Reader, backend *pb.Backend, nodeCount int, now time.Time) bool {
+	return now.Sub(renewTime(w, backend)) < renewAfter && statusIsRecorded(w, backend, nodeCount)
+}
+
+func statusIsRecorded(w state.Reader, backend *pb.Backend, nodeCount int) bool {
+	status := state.Get[*pb.Backend](w, backend.GetName()).GetStatus()
+	return backend.GetName() == "" || (status.GetSyncedGeneration() == backend.GetGeneration() &&
+		int(status.GetNodeCount()) == nodeCount && availability(status) == fleet.True)
+}
+
+func availability(status *pb.BackendStatus) string {
+	return fleet.FindCondition(status.GetConditions(), fleet.Available).GetStatus()
+}
+
+func recordSuccess(tx *state.Tx, backend *pb.Backend, nodeCount int) {
+	if tx.Now.Sub(renewTime(tx, backend)) >= renewAfter {
+		lifecycle.RenewSource(tx, SourceOf(backend.GetName()), trustedFor)
+	}
+	stored := state.Get[*pb.Backend](tx, backend.GetName())
+	if stored == nil || statusIsRecorded(tx, backend, nodeCount) {
+		return
+	}
+	message := "it lists " + fleet.Plural(nodeCount, "node")
+	next := withConditions(tx, stored, true, fleet.AsExpected, message)
+	next.Status.LastSyncTime, next.Status.SyncedGeneration, next.Status.NodeCount = tx.Stamp(), backend.GetGeneration(), int32(nodeCount)
+	tx.Put(next)
+	if availability(stored.GetStatus()) == fleet.False {
+		tx.Eventf(next, "Reachable", "%s", message)
+	}
+}
+
+// Fail records that a backend's nodes cannot be listed. Its targets turn Unknown, and none is removed.
+func Fail(tx *state.Tx, backend *pb.Backend, cause *driver.Error) {
+	source := SourceOf(backend.GetName())
+	if stored := state.Get[*pb.Backend](tx, backend.GetName()); stored != nil {
+		next := withConditions(tx, stored, false, cmp.Or(cause.Type, "Unreachable"), cause.Message)
+		if next.Status.LastSyncTime = fleet.Stamp(LastSyncTime(tx, stored)); !proto.Equal(stored, next) {
+			tx.Put(next)
+		}
+		if availability(stored.GetStatus()) != fleet.False {
+			tx.Eventf(next, "Unreachable", "%s", cause.Message)
+		}
+	}
+	lifecycle.DropSource(tx, source, "BackendUnreachable", source+" cannot be reached")
+}
+
+// Forget turns Unknown what a Backend reported that has been deleted, or that no longer has nodes.
+func Forget(tx *state.Tx, backend string) {
+	lifecycle.DropSource(tx, SourceOf(backend), "BackendDeleted", SourceOf(backend)+" has been deleted")
+}
+
+func withConditions(tx *state.Tx, backend *pb.Backend, reachable bool, reason, message string) *pb.Backend {
+	next := proto.CloneOf(backend)
+	for _, condition := range []*pb.Condition{
+		{Type: fleet.Available, Status: fleet.StatusOf(reachable), Reason: reason, Message: message},
+		{Type: fleet.Degraded, Status: fleet.StatusOf(!reachable), Reason: reason, Message: message},
+		{Type: fleet.Progressing, Status: fleet.False, Reason: fleet.AsExpected},
+	} {
+		condition.ObservedGeneration = backend.GetGeneration()
+		next.Status.Conditions, _ = fleet.SetCondition(next.GetStatus().GetConditions(), condition, tx.Now)
+	}
+	return next
+}
