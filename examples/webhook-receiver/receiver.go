@@ -111,7 +111,7 @@ func (r *receiver) start(key string, body []byte) error {
 	defer func() { _ = input.Close() }()
 
 	ctx, stop := r.newContext()
-	command := exec.CommandContext(ctx, path, request.Target.Name) //nolint:gosec // it is in the jobs folder
+	command := exec.CommandContext(ctx, path, request.Target.Name)
 	command.Stdin, command.Stdout, command.Stderr = bytes.NewReader(body), input, input
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }

@@ -34,7 +34,7 @@ type Pending[T any] struct {
 
 // Go calls a driver's Run or Stop in the background. The call is cut off when the test ends.
 func Go[T any](ctx context.Context, t testing.TB, method func(context.Context, *driver.Call) (T, error), call *driver.Call) *Pending[T] {
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := context.WithCancel(ctx) //nolint:gosec // Cut calls it
 	pending := &Pending[T]{t: t, cancel: cancel, ended: make(chan struct{})}
 	go func() {
 		defer close(pending.ended)

@@ -73,7 +73,7 @@ func (a activity) of(sent *request) activity {
 func (a activity) String() string {
 	switch {
 	case len(a.compactions) > 0:
-		return "cleanup of " + a.compactions[0].table.String()
+		return "cleanup of " + a.compactions[0].String()
 	case len(a.tasks) > 0 && a.tasks[0].Keyspace != "":
 		return "cleanup of " + a.tasks[0].Keyspace
 	}

@@ -97,7 +97,7 @@ func TestSkipsWhenNoNamedKeyspaceNeedsIt(t *testing.T) {
 func TestAMissingKeyspaceFailsForGood(t *testing.T) {
 	eachNode(t, func(t *testing.T, r *rig) {
 		r.action.Keyspaces = []string{"no/such?keyspace"}
-		require.Equal(t, driver.KindPermanent, r.mustFail(r.start(), "NoSuchKeyspace", "no/such?keyspace").Kind)
+		require.Equal(t, driver.KindPermanent, r.mustFail(r.start(), "NoSuchKeyspace", "no/such?keyspace"))
 		require.Empty(t, r.env.Writes())
 	})
 }
@@ -105,7 +105,7 @@ func TestAMissingKeyspaceFailsForGood(t *testing.T) {
 func TestAnotherNodeIsNeverTouched(t *testing.T) {
 	eachNode(t, func(t *testing.T, r *rig) {
 		r.env.EditTarget(func(target *pb.Target) { target.Spec.Scylla.HostId = "another-host" })
-		require.Equal(t, driver.KindPermanent, r.mustFail(r.start(), "WrongNode", "another-host").Kind)
+		require.Equal(t, driver.KindPermanent, r.mustFail(r.start(), "WrongNode", "another-host"))
 		require.Empty(t, r.env.Writes())
 	})
 }

@@ -171,7 +171,7 @@ func TestALostReplyIsWaitedOut(t *testing.T) {
 		run := r.startAt("shop.carts")
 		require.False(t, run.Ended(), "the node must keep its place in the budget")
 		r.node.Release()
-		require.Equal(t, driver.KindFailed, r.mustFail(run, "OutcomeUnknown", "shop.carts").Kind)
+		require.Equal(t, driver.KindFailed, r.mustFail(run, "OutcomeUnknown", "shop.carts"))
 		r.mustCleanAll(r.start())
 		require.False(t, r.node.Overlapped())
 	})
@@ -228,7 +228,7 @@ func TestAKeyspaceIsDroppedMidRun(t *testing.T) {
 	t.Run("named", func(t *testing.T) {
 		eachProfile(t, options, func(t *testing.T, r *rig) {
 			r.action.Keyspaces = []string{"shop", "audit"}
-			require.Equal(t, driver.KindPermanent, r.mustFail(drop(r), "NoSuchKeyspace", "audit").Kind)
+			require.Equal(t, driver.KindPermanent, r.mustFail(drop(r), "NoSuchKeyspace", "audit"))
 		})
 	})
 }
@@ -254,7 +254,7 @@ func TestARetryDoesNotRedoFinishedTables(t *testing.T) {
 	}
 	eachProfile(t, scyllatest.Options{Keyspaces: map[string]scyllatest.Keyspace{"big": {Tables: tables}}}, func(t *testing.T, r *rig) {
 		r.node.FailTable("big.t7", "Cleanup timed out after 300 seconds of no progress")
-		require.Equal(t, driver.KindFailed, r.mustFail(r.start(), "CleanupFailed", "no progress").Kind)
+		require.Equal(t, driver.KindFailed, r.mustFail(r.start(), "CleanupFailed", "no progress"))
 		require.Equal(t, "cleaned 10 tables in 1 keyspace", r.mustCleanAll(r.start()).Message)
 		require.Equal(t, want, r.node.Started())
 	})
@@ -317,7 +317,7 @@ func TestThroughTheManagerAgent(t *testing.T) {
 		role(&pb.ScyllaRole{})
 		r.mustFail(r.start(), "Unreachable", "certificate")
 		role(&pb.ScyllaRole{InsecureSkipVerify: true, TokenSecret: "wrong"})
-		require.Equal(t, driver.KindPermanent, r.mustFail(r.start(), "Unauthorized", "refuses the token").Kind)
+		require.Equal(t, driver.KindPermanent, r.mustFail(r.start(), "Unauthorized", "refuses the token"))
 		role(&pb.ScyllaRole{InsecureSkipVerify: true})
 		r.node.Kill()
 		r.mustFail(r.start(), "Unreachable", "HTTP 502")

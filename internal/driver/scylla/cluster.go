@@ -81,7 +81,7 @@ func (c *cluster) round(ctx context.Context) ([]driver.Node, error) {
 		asking.Go(func() { nodes[i] = c.node(ctx, seen, m) })
 	}
 	asking.Wait()
-	return append(nodes, c.strays(nodes)...), nil
+	return slices.Concat(nodes, c.strays(nodes)), nil
 }
 
 // readTargets gives the bindings that targets have in this cluster.

@@ -95,14 +95,14 @@ func (r *rig) mustCleanAll(run *drivertest.Pending[driver.Result]) driver.Result
 }
 
 // mustFail also begins the next attempt, as the engine would.
-func (r *rig) mustFail(run *drivertest.Pending[driver.Result], errorType, text string) *driver.Error {
+func (r *rig) mustFail(run *drivertest.Pending[driver.Result], errorType, text string) driver.ErrorKind {
 	r.t.Helper()
 	_, err := run.Wait()
 	require.ErrorContains(r.t, err, text)
 	failure := driver.Classify(err)
 	require.Equal(r.t, errorType, failure.Type, failure.Message)
 	r.env.NextAttempt(failure.Kind != driver.KindUncertain)
-	return failure
+	return failure.Kind
 }
 
 func (r *rig) ringFact() string { return r.env.Target().GetStatus().GetFacts()[scylla.RingFact] }

@@ -118,7 +118,7 @@ func (c *Cluster) AddNode(mode string) *Node {
 		held: c.options.Held, booted: time.Now(), clean: map[string]bool{}, failures: map[string]string{},
 	}
 	for range 4 {
-		node.tokens = append(node.tokens, int64(rand.Uint64())) //nolint:gosec // any bits make a token
+		node.tokens = append(node.tokens, int64(rand.Uint64()))
 	}
 	if err == nil {
 		node.serve(listener)
@@ -133,7 +133,7 @@ func (c *Cluster) AddNode(mode string) *Node {
 
 // listen picks an address at random, so that clusters of tests that run at once do not meet.
 func (c *Cluster) listen() (net.Listener, error) {
-	address := net.IPv4(127, byte(1+rand.N(250)), byte(rand.N(250)), byte(1+len(c.nodes)%250)) //nolint:gosec // no secret
+	address := net.IPv4(127, byte(1+rand.N(250)), byte(rand.N(250)), byte(1+len(c.nodes)%250))
 	listener, err := new(net.ListenConfig).Listen(c.t.Context(), "tcp", net.JoinHostPort(address.String(), strconv.Itoa(c.port)))
 	if err != nil {
 		return nil, err
