@@ -123,7 +123,7 @@ func argumentDocument(message protoreflect.MessageDescriptor, owner, path, value
 	case compound && strings.IndexAny(value, "[{") == 0:
 	case field.IsList():
 		value = quoted(strings.Split(value, ","))
-	case field.Kind() == protoreflect.StringKind || compound || value == "":
+	case field.Kind() == protoreflect.StringKind || compound || !plainWord.MatchString(value):
 		value = quoted(value)
 	}
 	return fmt.Sprintf("{%s: %s}", field.JSONName(), value), err
@@ -133,3 +133,6 @@ func quoted(value any) string {
 	text, _ := json.Marshal(value) // text always can be
 	return string(text)
 }
+
+// plainWord is a number, a truth or an enum's value: what can stand in YAML without quotes.
+var plainWord = regexp.MustCompile(`^[\w.+-]+$`)

@@ -10,6 +10,8 @@ import (
 	"github.com/spf13/pflag"
 )
 
+//go:generate sh -c "go run ../../cmd/upkeep reference >../../docs/cli.md"
+
 // reference is a command of the binary, so that the page also covers the commands that main adds to the tree.
 func reference() *cobra.Command {
 	return &cobra.Command{
