@@ -6,16 +6,15 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"runtime"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
 	"github.com/upkeep/upkeep/internal/agent/runs"
+	"github.com/upkeep/upkeep/internal/cli"
 	"github.com/upkeep/upkeep/internal/cli/connection"
 	"github.com/upkeep/upkeep/internal/hostsetup"
 	"github.com/upkeep/upkeep/internal/validate"
@@ -42,15 +41,16 @@ func NewCommand() *cobra.Command {
 It runs only the executables in the commands folder, with no shell. A command outlives a restart
 of the agent or the server, and is never begun twice. UPKEEP_TOKEN may be a join token, which the
 agent trades for a token of its own.`,
-		Example: "  upkeep agent --target db-1 --commands /etc/upkeep/commands --host-setup",
-		Args:    cobra.NoArgs,
-		PreRunE: func(*cobra.Command, []string) error { return o.check() },
-		RunE:    func(command *cobra.Command, _ []string) error { return o.run(command) },
+		Example:     "  upkeep agent --target db-1 --commands /etc/upkeep/commands --host-setup",
+		Args:        cobra.NoArgs,
+		Annotations: map[string]string{cli.EnvFlags: ""},
+		PreRunE:     func(*cobra.Command, []string) error { return o.check() },
+		RunE:        func(command *cobra.Command, _ []string) error { return o.run(command) },
 	}
 	flags := command.Flags()
-	flags.StringVar(&o.Target, "target", "", "the `NAME` of the target to serve (UPKEEP_TARGET)")
-	flags.StringVar(&o.Commands, "commands", "", "the `DIR` of the executables that may be run (UPKEEP_COMMANDS; default none)")
-	flags.StringVar(&o.StateDir, "state-dir", "", "the `DIR` for the record of what has been run (UPKEEP_STATE_DIR; default ~/.local/state/upkeep/agents/NAME)")
+	flags.StringVar(&o.Target, "target", "", "the `NAME` of the target to serve")
+	flags.StringVar(&o.Commands, "commands", "", "the `DIR` of the executables that may be run (default none)")
+	flags.StringVar(&o.StateDir, "state-dir", "", "the `DIR` for the record of what has been run (default ~/.local/state/upkeep/agents/NAME)")
 	flags.BoolVar(&o.hostSetup, "host-setup", false, "accept hostSetup steps, which need root and Linux")
 	flags.DurationVar(&o.RecheckInterval, "recheck-interval", 30*time.Second, "how often to check the host for standing rollouts")
 	flags.DurationVar(&o.StopGrace, "stop-grace", defaultStopGrace, "how long a stopped command has between SIGTERM and SIGKILL")
@@ -63,7 +63,6 @@ agent trades for a token of its own.`,
 }
 
 func (o *options) check() error {
-	o.Target, o.Commands = cmp.Or(o.Target, os.Getenv("UPKEEP_TARGET")), cmp.Or(o.Commands, os.Getenv("UPKEEP_COMMANDS"))
 	if err := validate.Message(&pb.EnrolRequest{Target: o.Target}); err != nil {
 		return fmt.Errorf("--%w", err)
 	}
@@ -75,7 +74,7 @@ func (o *options) check() error {
 	case o.hostSetup && runtime.GOOS != "linux":
 		return errors.New("--host-setup needs Linux")
 	}
-	if o.StateDir = cmp.Or(o.StateDir, os.Getenv("UPKEEP_STATE_DIR")); o.StateDir != "" {
+	if o.StateDir != "" {
 		return nil
 	}
 	home, err := os.UserHomeDir()
@@ -99,9 +98,7 @@ func (o *options) run(command *cobra.Command) error {
 	}
 	o.Supervisor = []string{self, command.Name(), "supervise", "--stop-grace=" + o.StopGrace.String()}
 	o.Dial, o.Version, o.Log = o.server.DialWithToken, version.String(), slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
-	ctx, stop := signal.NotifyContext(command.Context(), syscall.SIGTERM, syscall.SIGINT)
-	defer stop()
-	return Run(ctx, o.Config)
+	return Run(command.Context(), o.Config)
 }
 
 func newSuperviseCommand() *cobra.Command {

@@ -108,8 +108,8 @@ func (t *task) accept() (*pb.OrderStatus, error) {
 	}
 	if highest > t.order.GetEpoch() {
 		return statusf(pb.OrderStatus_STALE, "StaleEpoch",
-			"the agent refuses epoch %d, as it has seen epoch %d; if the database was restored from a backup, delete %s",
-			t.order.GetEpoch(), highest, t.state.path("epoch")), nil
+			"the agent refuses epoch %d, as it has seen epoch %d; after a restore from a backup, raise the epoch as docs/agent.md says",
+			t.order.GetEpoch(), highest), nil
 	}
 	run, err := t.runs.Of(t.order.GetKey())
 	if err == nil && t.order.GetStop() {

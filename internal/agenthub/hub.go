@@ -17,6 +17,7 @@ import (
 	"github.com/upkeep/upkeep/internal/standing"
 	"github.com/upkeep/upkeep/internal/state"
 	"github.com/upkeep/upkeep/internal/storagepb"
+	"github.com/upkeep/upkeep/internal/store"
 )
 
 // A replica vouches for all of its agents with one record. If it dies, they are Unknown once that has expired.
@@ -30,14 +31,17 @@ var (
 	kindOrder   = fleet.KindOf((*storagepb.AgentOrder)(nil))
 )
 
-// OutputSink adds a piece of a step's output to its operation's log. It may be given the same bytes again.
-type OutputSink func(ctx context.Context, op *fleet.Operation, output *pb.AttendRequest_Output) error
+// Logs holds the output of operations. Package store implements it.
+type Logs interface {
+	AppendOutput(ctx context.Context, chunk store.Output) error
+	OutputPosition(ctx context.Context, operation, stream string) (int64, error)
+}
 
 // Hub serves the agents that dial this replica, and is the mailbox of the driver.
 type Hub struct {
 	pb.UnimplementedAgentServiceServer
 	store  state.Store
-	output OutputSink
+	logs   Logs
 	log    *slog.Logger
 	source string
 
@@ -49,9 +53,9 @@ type Hub struct {
 }
 
 // New makes a hub that follows the state, and vouches for its agents, until ctx ends.
-func New(ctx context.Context, store state.Store, output OutputSink, log *slog.Logger) *Hub {
+func New(ctx context.Context, store state.Store, logs Logs, log *slog.Logger) *Hub {
 	h := &Hub{
-		store: store, output: output, log: log, source: fleet.RandomName("replica"),
+		store: store, logs: logs, log: log, source: fleet.RandomName("replica"),
 		lifetime: ctx, checks: standing.NewChecks(), waiters: map[string][]chan struct{}{},
 	}
 	context.AfterFunc(ctx, store.Subscribe(h.changed))

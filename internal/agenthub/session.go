@@ -20,6 +20,7 @@ import (
 	"github.com/upkeep/upkeep/internal/standing"
 	"github.com/upkeep/upkeep/internal/state"
 	"github.com/upkeep/upkeep/internal/storagepb"
+	"github.com/upkeep/upkeep/internal/store"
 )
 
 const helloPatience = 30 * time.Second
@@ -37,6 +38,9 @@ type session struct {
 	sentOrder  *pb.Order
 	sentChecks []*pb.HostCheck
 	findings   map[string]*pb.HostFindings // the latest for each of sentChecks, by the rollout's uid
+
+	storedKey   string // of the order whose output last came
+	storedBytes int64  // how much of that is in the log
 }
 
 // Attend implements the RPC.
@@ -215,15 +219,25 @@ func (s *session) handle(ctx context.Context, message *pb.AttendRequest) error {
 	return nil
 }
 
-func (s *session) storeOutput(ctx context.Context, output *pb.AttendRequest_Output) error {
-	var op *fleet.Operation
-	if s.sentOrder != nil && output.GetKey() == s.sentOrder.GetKey() {
-		s.store.Peek(func(w *state.World) { op = w.Operation(s.sentOrder.GetOperation()) })
-	}
-	if op == nil || op.Target != s.hello.GetTarget() {
+// storeOutput keeps what is new of a piece. An agent sends all again on a new stream, and may cut it elsewhere.
+func (s *session) storeOutput(ctx context.Context, piece *pb.AttendRequest_Output) error {
+	if s.sentOrder == nil || piece.GetKey() != s.sentOrder.GetKey() {
 		return nil
 	}
-	return s.output(ctx, op, output)
+	chunk := store.Output{Operation: s.sentOrder.GetOperation(), Attempt: s.sentOrder.GetAttempt(), Stream: piece.GetKey()}
+	if s.storedKey != chunk.Stream {
+		stored, err := s.logs.OutputPosition(ctx, chunk.Operation, chunk.Stream)
+		if err != nil {
+			return err
+		}
+		s.storedKey, s.storedBytes = chunk.Stream, stored
+	}
+	if chunk.Position = piece.GetOffset() + int64(len(piece.GetData())); chunk.Position <= s.storedBytes {
+		return nil
+	}
+	chunk.Text = string(piece.GetData()[max(0, s.storedBytes-piece.GetOffset()):])
+	s.storedBytes = chunk.Position
+	return s.logs.AppendOutput(ctx, chunk)
 }
 
 func (s *session) storeStatus(ctx context.Context, update *pb.AttendRequest_Update) error {

@@ -18,7 +18,7 @@ const (
 )
 
 const (
-	pieceBytes = 32 << 10
+	pieceBytes = 16 << 10 // even if every byte has to be escaped, the server stores it whole
 	causeBytes = 1000
 	causeLines = 10
 )

@@ -32,6 +32,7 @@ import (
 	"github.com/upkeep/upkeep/internal/lifecycle"
 	"github.com/upkeep/upkeep/internal/state"
 	"github.com/upkeep/upkeep/internal/storagepb"
+	"github.com/upkeep/upkeep/internal/store"
 )
 
 const stopGrace = 200 * time.Millisecond
@@ -115,7 +116,7 @@ type rig struct {
 
 func newRig(t *testing.T) *rig {
 	r := &rig{t: t, store: &memoryStore{world: state.NewWorld()}}
-	r.hub = agenthub.New(t.Context(), r.store, r.keepOutput, slog.New(slog.DiscardHandler))
+	r.hub = agenthub.New(t.Context(), r.store, r, slog.New(slog.DiscardHandler))
 	r.driver = agentdriver.New(leading{r.hub, r.store})
 	r.target = fleet.Born(&pb.Target{Name: "db-1", Spec: &pb.TargetSpec{}}, time.Now())
 	r.update(func(tx *state.Tx) {
@@ -167,10 +168,12 @@ func (r *rig) update(change func(*state.Tx)) {
 	require.NoError(r.t, r.store.Update(r.t.Context(), func(tx *state.Tx) error { change(tx); return nil }))
 }
 
-func (r *rig) keepOutput(_ context.Context, _ *fleet.Operation, piece *pb.AttendRequest_Output) error {
-	r.store.Peek(func(*state.World) { r.output = append(r.output[:piece.GetOffset()], piece.GetData()...) })
+func (r *rig) AppendOutput(_ context.Context, chunk store.Output) error {
+	r.store.Peek(func(*state.World) { r.output = append(r.output, chunk.Text...) })
 	return nil
 }
+
+func (r *rig) OutputPosition(context.Context, string, string) (int64, error) { return 0, nil }
 
 func (r *rig) log() (output string) {
 	r.store.Peek(func(*state.World) { output = string(r.output) })
