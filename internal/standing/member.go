@@ -1,0 +1,113 @@
+package standing
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
+	"github.com/upkeep/upkeep/internal/fleet"
+	"github.com/upkeep/upkeep/internal/lifecycle"
+	"github.com/upkeep/upkeep/internal/state"
+	"github.com/upkeep/upkeep/internal/storagepb"
+)
+
+// Two rollouts that disagree would undo each other's work as fast as they can. So repairs that follow each other
+// within calmTime are spaced by a backoff, after the first few.
+const (
+	calmTime    = 10 * time.Minute
+	freeRepairs = 2
+)
+
+// keepMember gives a target one current operation if the rollout selects it, and else none.
+func keepMember(tx *state.Tx, rollout *pb.Rollout, name string, selected bool) (again time.Time) {
+	target, op := tx.Target(name), currentOperation(tx.World, rollout, name)
+	switch {
+	case !selected || target.GetStatus().GetDeletion() != nil:
+		drop(tx, op, "Deselected", "the rollout no longer selects its target")
+	case op == nil:
+		create(tx, rollout, target, "")
+	case op.Def.GetRolloutGeneration() != rollout.GetGeneration() || op.CreateTime().Before(lifecycle.MachineTime(target)):
+		drop(tx, op, "Superseded", fmt.Sprintf("the rollout is now at generation %d", rollout.GetGeneration()))
+		create(tx, rollout, target, "")
+	default:
+		return heedFindings(tx, rollout, target, op)
+	}
+	return time.Time{}
+}
+
+func currentOperation(w *state.World, rollout *pb.Rollout, target string) *fleet.Operation {
+	for op := range w.OperationsOn(target) {
+		if op.Def.GetRollout() == rollout.GetName() && !op.Progress.GetDropped() {
+			return op
+		}
+	}
+	return nil
+}
+
+// heedFindings tries a member again if its agent has found a reason to.
+func heedFindings(tx *state.Tx, rollout *pb.Rollout, target *pb.Target, op *fleet.Operation) (again time.Time) {
+	entry, _ := freshEntry(tx, rollout, target)
+	var why string
+	switch {
+	case entry == nil:
+		return time.Time{}
+	case !op.Finished():
+		if entry.GetNews() && op.Status().GetNextAttemptTime() != nil {
+			_ = lifecycle.Retry(tx, op) // it refuses only what has ended
+			editEntry(tx, target, rollout.GetUid(), func(entry *storagepb.HostReport_Entry) { entry.News = false })
+		}
+		return time.Time{}
+	case op.State() != pb.OperationStatus_SUCCEEDED && entry.GetNews():
+		why = "what the agent finds has changed since " + fleet.KindOperation.Ref(op.Name)
+	case op.State() == pb.OperationStatus_SUCCEEDED && lackOf(entry) != nil:
+		why = "drift: " + lackOf(entry).GetMessage()
+	default:
+		return time.Time{}
+	}
+	repairs, ended := entry.GetRepairs(), fleet.Time(op.Status().GetEndTime())
+	if tx.Now.Sub(ended) > calmTime {
+		repairs = 0
+	}
+	if repairs >= freeRepairs {
+		due := ended.Add(min(calmTime/2, fleet.Backoff(op.Spec().GetRetry(), repairs-freeRepairs+1, 1)))
+		if due.After(tx.Now) {
+			return due
+		}
+	}
+	editEntry(tx, target, rollout.GetUid(), func(entry *storagepb.HostReport_Entry) { entry.News, entry.Repairs = false, repairs+1 })
+	lifecycle.Drop(tx, op)
+	create(tx, rollout, target, why)
+	return time.Time{}
+}
+
+// lackOf gives the first finding that something is not in place, or nil.
+func lackOf(entry *storagepb.HostReport_Entry) *pb.Condition {
+	conditions := entry.GetFindings().GetConditions()
+	if at := slices.IndexFunc(conditions, func(c *pb.Condition) bool { return summaryOf(c) == fleet.Available && isBad(c) }); at >= 0 {
+		return conditions[at]
+	}
+	return nil
+}
+
+func drop(tx *state.Tx, op *fleet.Operation, reason, message string) {
+	if op != nil {
+		lifecycle.Drop(tx, op)
+		lifecycle.End(tx, tx.Operation(op.Name), pb.OperationStatus_CANCELLED, reason, message)
+	}
+}
+
+func create(tx *state.Tx, rollout *pb.Rollout, target *pb.Target, why string) {
+	definition := &storagepb.Definition{
+		Spec: rollout.GetSpec().GetTemplate(), Labels: rollout.GetLabels(), Requester: rollout.GetStatus().GetRequester(),
+		Rollout: rollout.GetName(), RolloutGeneration: rollout.GetGeneration(), Purpose: pb.OperationStatus_MEMBER,
+		Batch: fleet.LabelsOf(target).Get(rollout.GetSpec().GetBy()), Generation: 1,
+	}
+	if why != "" {
+		definition.Spec = proto.CloneOf(definition.GetSpec())
+		definition.Spec.Reason = fmt.Sprintf("%.1000s", why)
+	}
+	lifecycle.Create(tx, fleet.RandomName(rollout.GetName(), target.GetName()), target.GetName(), fleet.Define(definition))
+}
