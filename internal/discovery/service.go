@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/utils/clock"
+
 	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
 	"github.com/upkeep/upkeep/internal/driver"
 	"github.com/upkeep/upkeep/internal/fleet"
@@ -70,7 +72,7 @@ func (s *service) loop(ctx context.Context, wake signal, pass func(context.Conte
 			rest = retryDelay
 			wake.raise()
 		}
-		if driver.Sleep(ctx, s.Store.Clock(), rest) != nil {
+		if driver.Sleep(ctx, clock.RealClock{}, rest) != nil {
 			return
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/base64"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
@@ -34,7 +33,7 @@ type client struct {
 func (c *client) node(ctx context.Context, id string) (*node, error) {
 	var found node
 	return &found, c.do(ctx, func(ctx context.Context, api *gophercloud.ServiceClient) error {
-		return nodes.Get(ctx, api, url.PathEscape(id)).ExtractInto(&found.Node)
+		return nodes.Get(ctx, api, id).ExtractInto(&found.Node)
 	})
 }
 
@@ -56,12 +55,9 @@ func (c *client) endMaintenance(ctx context.Context, id string) error {
 	})
 }
 
-// setAutomatedClean unsets the field if value is nil.
+// setAutomatedClean unsets the field if value is nil, by a null: Ironic 21 answers a `remove` of it with a 500.
 func (c *client) setAutomatedClean(ctx context.Context, id string, value *bool) error {
-	patch := nodes.UpdateOperation{Op: nodes.RemoveOp, Path: "/automated_clean"}
-	if value != nil {
-		patch.Op, patch.Value = nodes.ReplaceOp, *value
-	}
+	patch := nodes.UpdateOperation{Op: nodes.ReplaceOp, Path: "/automated_clean", Value: value}
 	return c.do(ctx, func(ctx context.Context, api *gophercloud.ServiceClient) error {
 		return nodes.Update(ctx, api, id, nodes.UpdateOpts{patch}).Err
 	})

@@ -1,13 +1,18 @@
 package ironic
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
 	"github.com/upkeep/upkeep/internal/driver"
 	"github.com/upkeep/upkeep/internal/fleet"
 )
+
+// healthDelay is how long a monitor may take to show a new target's health, or what the step before has done to it.
+const healthDelay = 15 * time.Second
 
 // refusal says why the node must not be wiped. None is retried: a wipe that was refused today must not go ahead by
 // itself on the day that the machine happens to be down.
@@ -27,7 +32,10 @@ func (w *wipe) refusal(n *node) error {
 	case w.saved.Begun || w.allowServing:
 		return nil
 	}
-	return stillServing(w.call.Target(), w.call.InEffect)
+	return cmp.Or(
+		w.stillServing(fleet.RoleKubernetes, "put kubernetesDrain before this step"),
+		w.stillServing(fleet.RoleScylla, "stop Scylla first"),
+	)
 }
 
 func redeployed(n *node) error {
@@ -35,29 +43,21 @@ func redeployed(n *node) error {
 		"upkeep leaves it alone; a new operation would wipe it", n, n.ProvisionState)
 }
 
-// stillServing refuses a target unless each of its roles is known to be down, or has been drained. A drain does not
-// cover a Scylla node that answers all the same, since that one does not run in a pod.
-func stillServing(target *pb.Target, inEffect []*pb.Step) error {
-	drained := slices.ContainsFunc(inEffect, func(step *pb.Step) bool {
-		return step.GetKubernetesDrain() != nil || step.GetKubernetesDeleteNode() != nil
-	})
-	for _, role := range []string{fleet.RoleKubernetes, fleet.RoleScylla} {
-		conditionType := fleet.ServingConditions[role]
-		status := fleet.FindCondition(target.GetStatus().GetConditions(), conditionType).GetStatus()
-		if status == "" {
-			status = fleet.Unknown
-		}
-		if !fleet.HasRole(target, role) || status == fleet.False || (drained && (role == fleet.RoleKubernetes || status == fleet.Unknown)) {
-			continue
-		}
-		remedy := "stop Scylla first"
-		if role == fleet.RoleKubernetes {
-			remedy = "put kubernetesDrain before this step"
-		}
-		return driver.Permanent("StillServing", "refusing to wipe %s, whose %s role is still serving or may be (%s is %s): %s, or set allowServing",
-			target.GetName(), role, conditionType, status, remedy)
+// stillServing refuses a target unless a role is known to be down or has been drained. A drain does not cover a
+// Scylla node that answers all the same, since that one does not run in a pod.
+func (w *wipe) stillServing(role, remedy string) error {
+	target, conditionType := w.call.Target(), fleet.ServingConditions[role]
+	status := cmp.Or(fleet.FindCondition(target.GetStatus().GetConditions(), conditionType).GetStatus(), fleet.Unknown)
+	drained := slices.ContainsFunc(w.call.InEffect, func(step *pb.Step) bool { return step.GetKubernetesDrain() != nil })
+	removed := slices.ContainsFunc(w.call.InEffect, func(step *pb.Step) bool { return step.GetKubernetesDeleteNode() != nil })
+	switch {
+	case !fleet.HasRole(target, role), status == fleet.False, drained && (role == fleet.RoleKubernetes || status == fleet.Unknown):
+		return nil
+	case (drained || removed || status == fleet.Unknown) && w.call.Clock().Since(w.call.StartTime) < healthDelay:
+		return driver.Wait(0, "%s is %s; the wipe is refused unless it turns False", conditionType, status)
 	}
-	return nil
+	return driver.Permanent("StillServing", "refusing to wipe %s, whose %s role is still serving or may be (%s is %s): %s, or set allowServing",
+		target.GetName(), role, conditionType, status, remedy)
 }
 
 // checkHold waits for any maintenance flag but one that a failed cleaning set. The fault alone does not show that,

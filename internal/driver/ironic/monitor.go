@@ -60,7 +60,7 @@ func describe(n *nodes.Node) driver.Node {
 	for prefix, values := range map[string]map[string]any{"properties.": n.Properties, "extra.": n.Extra} {
 		for key, value := range values {
 			switch value.(type) {
-			case string, bool, float64, json.Number:
+			case string, bool, json.Number:
 				own[prefix+key] = fmt.Sprint(value)
 			}
 		}

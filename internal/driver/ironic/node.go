@@ -3,6 +3,7 @@ package ironic
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 
 	"github.com/gophercloud/gophercloud/v2/openstack/baremetal/v1/nodes"
@@ -23,6 +24,9 @@ const (
 )
 
 const faultCleanFailure = "clean failure"
+
+// nodeName matches names and UUIDs. Escaping would not do instead, as Ironic decodes a slash before it routes.
+var nodeName = regexp.MustCompile(`^\.*[\w~-][\w.~-]*$`)
 
 var (
 	// A node in one of these has a workload, and stays as it is until somebody acts.

@@ -165,6 +165,9 @@ func (r *run) read(ctx context.Context) (*node, error) {
 	if id == "" {
 		return nil, driver.Permanent("NoNode", "the target has no Ironic node: set spec.ironic.backend and spec.ironic.node")
 	}
+	if !nodeName.MatchString(id) {
+		return nil, driver.Permanent("NodeNotFound", "%q cannot be the name of an Ironic node: check the target's spec.ironic.node", id)
+	}
 	n, err := r.client().node(ctx, id)
 	// A 404 from anything but Ironic, such as a proxy that has lost its route, says nothing about the node.
 	missing := statusOf(err) == http.StatusNotFound && strings.Contains(err.Error(), "could not be found")
