@@ -79,6 +79,7 @@ func (e *edit) fail(err *driver.Error) {
 	index := int(e.Progress.GetCurrent())
 	failure := &pb.Failure{Type: cmp.Or(err.Type, "Failed"), Message: fleet.SafeMessage(err.Message), Time: e.tx.Stamp()}
 	failure.Message = cmp.Or(failure.GetMessage(), e.status.GetLastError().GetMessage(), "the backend gave no cause")
+	e.Progress.FirstFailureTime = cmp.Or(e.Progress.GetFirstFailureTime(), e.tx.Stamp())
 	e.status.ErrorCount++
 	status.ErrorCount++
 	cursor.Failures++

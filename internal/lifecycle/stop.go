@@ -79,6 +79,10 @@ func (e *edit) requestStop(reason, message string) {
 
 // StopFailed shows why the backend has not confirmed a stop.
 func StopFailed(tx *state.Tx, op *fleet.Operation, err *driver.Error) {
+	if err.Kind == driver.KindGone {
+		StepErred(tx, op, err)
+		return
+	}
 	message, earlier := fleet.SafeMessage(err.Message), op.Status().GetStop().GetLastError()
 	if earlier != nil && (message == "" || message == earlier.GetMessage()) {
 		return

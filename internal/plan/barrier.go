@@ -55,7 +55,7 @@ func (b *barrier) concerns(op *fleet.Operation, t *target) bool {
 	}
 	_, isFreeze := b.record.(*pb.Freeze)
 	halfDone := op.Def.Disruptive && op.Started() && (op.Progress.GetHoldsTarget() || t.status().GetOutOfService())
-	return isFreeze || !halfDone
+	return isFreeze || (!halfDone && op.Def.GetPurpose() != pb.OperationStatus_UNDO)
 }
 
 // verdict says what the barrier has against an attempt at a time; nothing if the block has no reason.

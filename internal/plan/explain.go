@@ -91,7 +91,7 @@ func (p *Planner) describe(op *fleet.Operation, found block, now time.Time) *pb.
 	case found.barrier != nil:
 		describeBarrier(blocker, op, found, now)
 	case found.rollout != nil:
-		p.describeRollout(blocker, found.rollout)
+		describeRollout(blocker, found.rollout)
 	default:
 		describeOwn(blocker, op, p.targets[op.Target], found)
 	}
@@ -200,7 +200,7 @@ func overrideCommand(ref string) string {
 	return "upkeep override " + ref + " -l SELECTOR --for 1h --reason REASON"
 }
 
-func (p *Planner) describeRollout(blocker *pb.Blocker, r *rollout) {
+func describeRollout(blocker *pb.Blocker, r *rollout) {
 	ref, spec := r.limits.ref, r.record.GetSpec()
 	blocker.Resource = ref
 	var holds func(*fleet.Operation) bool
@@ -227,12 +227,23 @@ func (p *Planner) describeRollout(blocker *pb.Blocker, r *rollout) {
 		blocker.Message = fmt.Sprintf("%s has %s under way, and parallel is %d", ref, fleet.Plural(r.Busy, "attempt"), r.parallel.Of(r.Total))
 		holds = (*fleet.Operation).Busy
 	}
-	for op := range p.world.OperationsOf(r.name) {
-		if holds == nil || len(blocker.GetHolders()) == namedPerBlocker {
-			break
-		}
-		if isMember(op) && holds(op) {
-			blocker.Holders = append(blocker.Holders, holderOf(op))
+	names := fleet.Sample{Most: namedPerBlocker}
+	for name, op := range r.notable {
+		if holds != nil && holds(op) {
+			names.Add(name)
 		}
 	}
+	for _, name := range names.First {
+		blocker.Holders = append(blocker.Holders, holderOf(r.notable[name]))
+	}
+}
+
+// FirstBlocker gives the first thing that an operation waits for, or nil.
+func (p *Planner) FirstBlocker(op *fleet.Operation, now time.Time) (blocker *pb.Blocker) {
+	p.reasons(op, now, func(found block) {
+		if blocker == nil {
+			blocker = p.describe(op, found, now)
+		}
+	})
+	return blocker
 }

@@ -77,6 +77,8 @@ type rollout struct {
 
 	parallel, canary, maxFailures fleet.Count
 
+	// notable has the members that are under way or in trouble, which are few, so that naming them takes no search.
+	notable map[string]*fleet.Operation
 	batches map[string]*batch
 	open    map[string]struct{} // the values of `by` that are begun and not finished
 
@@ -93,6 +95,14 @@ func (p *Planner) Tally(name string) Tally {
 	return Tally{}
 }
 
+// Notable gives the members of an unfinished rollout that have started or ended, and have not succeeded.
+func (p *Planner) Notable(name string) map[string]*fleet.Operation {
+	if found := p.rollouts[name]; found != nil {
+		return found.notable
+	}
+	return nil
+}
+
 // Halted says whether so many of a rollout's members are failing that no new one may start.
 func (p *Planner) Halted(name string) bool { return p.rollouts[name].halted() }
 
@@ -100,7 +110,10 @@ func (p *Planner) rollout(name string) *rollout {
 	found := p.rollouts[name]
 	if found == nil {
 		ref := fleet.KindRollout.Ref(name)
-		found = &rollout{name: name, batches: map[string]*batch{}, open: map[string]struct{}{}, limits: waitlists{ref: ref}, turns: waitlists{ref: ref}}
+		found = &rollout{
+			name: name, notable: map[string]*fleet.Operation{}, batches: map[string]*batch{}, open: map[string]struct{}{},
+			limits: waitlists{ref: ref}, turns: waitlists{ref: ref},
+		}
 		p.rollouts[name] = found
 	}
 	return found
@@ -110,7 +123,9 @@ func (p *Planner) rolloutOf(op *fleet.Operation) *rollout { return p.rollouts[op
 
 func (p *Planner) setRollout(name string, record *pb.Rollout) {
 	r := p.rollout(name)
-	r.record = record
+	if r.record = record; record == nil || fleet.RolloutFinished(record) {
+		r.PrepareStart, r.LastCanaryEnd = time.Time{}, time.Time{} // a retry, or a new rollout of this name, begins afresh
+	}
 	if spec := record.GetSpec(); spec != nil {
 		r.parallel, r.canary = fleet.CountOf(cmp.Or(spec.GetParallel(), "1")), fleet.CountOf(cmp.Or(spec.GetCanary(), "0"))
 		if r.maxFailures = fleet.CountOf(spec.GetMaxFailures()); !r.maxFailures.IsSet() && fleet.Disruptive(spec.GetTemplate()) {
@@ -160,13 +175,18 @@ func (r *rollout) add(op *fleet.Operation, sign int) {
 		unfinished = 0
 	}
 	switch purpose := op.Def.GetPurpose(); {
+	case op.Progress.GetDropped():
 	case purpose == pb.OperationStatus_PREPARE:
 		r.Preparing += unfinished
 		r.PrepareStart = fleet.Sooner(r.PrepareStart, fleet.Time(op.Status().GetStartTime()))
 	case purpose == pb.OperationStatus_UNDO:
 		r.Undoing += unfinished
-	case !op.Progress.GetDropped():
+	default:
 		r.Add(op, sign)
+		delete(r.notable, op.Name)
+		if sign > 0 && (op.Started() || op.Finished()) && op.State() != pb.OperationStatus_SUCCEEDED {
+			r.notable[op.Name] = op
+		}
 		counts := r.batches[op.Def.GetBatch()]
 		if counts == nil {
 			counts = &batch{}

@@ -71,19 +71,6 @@ func (w *World) Contents() iter.Seq[Change] {
 	}
 }
 
-// Clone gives a world with the same contents and no observers.
-func (w *World) Clone() *World {
-	clone := NewWorld()
-	clone.LastOperationID, clone.LastEventID = w.LastOperationID, w.LastEventID
-	for kind, records := range w.records {
-		clone.records[kind] = maps.Clone(records)
-	}
-	for op := range w.Operations() {
-		clone.SetOperation(op.Name, op)
-	}
-	return clone
-}
-
 // Record gives a record of any kind, or nil.
 func (w *World) Record(kind fleet.Kind, name string) fleet.Record { return w.records[kind][name] }
 

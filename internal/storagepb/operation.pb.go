@@ -189,9 +189,11 @@ type Progress struct {
 	// Failures since the last finished step or revival, which set the backoff.
 	Streak int32 `protobuf:"varint,8,opt,name=streak,proto3" json:"streak,omitempty"`
 	// When `retry` last revived it. Its deadline runs from then.
-	ReviveTime    *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=revive_time,json=reviveTime,proto3" json:"revive_time,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	ReviveTime *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=revive_time,json=reviveTime,proto3" json:"revive_time,omitempty"`
+	// When its first attempt failed.
+	FirstFailureTime *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=first_failure_time,json=firstFailureTime,proto3" json:"first_failure_time,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *Progress) Reset() {
@@ -283,6 +285,13 @@ func (x *Progress) GetStreak() int32 {
 func (x *Progress) GetReviveTime() *timestamppb.Timestamp {
 	if x != nil {
 		return x.ReviveTime
+	}
+	return nil
+}
+
+func (x *Progress) GetFirstFailureTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.FirstFailureTime
 	}
 	return nil
 }
@@ -457,7 +466,7 @@ const file_upkeep_storage_v1_operation_proto_rawDesc = "" +
 	"\x0egenerated_name\x18\f \x01(\bR\rgeneratedName\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x82\x03\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xcc\x03\n" +
 	"\bProgress\x122\n" +
 	"\x06status\x18\x01 \x01(\v2\x1a.upkeep.v1.OperationStatusR\x06status\x123\n" +
 	"\acursors\x18\x02 \x03(\v2\x19.upkeep.storage.v1.CursorR\acursors\x12\x18\n" +
@@ -468,7 +477,9 @@ const file_upkeep_storage_v1_operation_proto_rawDesc = "" +
 	"\adropped\x18\a \x01(\bR\adropped\x12\x16\n" +
 	"\x06streak\x18\b \x01(\x05R\x06streak\x12;\n" +
 	"\vrevive_time\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"reviveTime\"\xb1\x01\n" +
+	"reviveTime\x12H\n" +
+	"\x12first_failure_time\x18\n" +
+	" \x01(\v2\x1a.google.protobuf.TimestampR\x10firstFailureTime\"\xb1\x01\n" +
 	"\x06Cursor\x12\x1e\n" +
 	"\n" +
 	"checkpoint\x18\x01 \x01(\fR\n" +
@@ -517,13 +528,14 @@ var file_upkeep_storage_v1_operation_proto_depIdxs = []int32{
 	2,  // 4: upkeep.storage.v1.Progress.cursors:type_name -> upkeep.storage.v1.Cursor
 	8,  // 5: upkeep.storage.v1.Progress.ending:type_name -> upkeep.v1.OperationStatus.State
 	9,  // 6: upkeep.storage.v1.Progress.revive_time:type_name -> google.protobuf.Timestamp
-	9,  // 7: upkeep.storage.v1.Cursor.resume_time:type_name -> google.protobuf.Timestamp
-	10, // 8: upkeep.storage.v1.StepHistory.mean:type_name -> google.protobuf.Duration
-	9,  // [9:9] is the sub-list for method output_type
-	9,  // [9:9] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	9,  // 7: upkeep.storage.v1.Progress.first_failure_time:type_name -> google.protobuf.Timestamp
+	9,  // 8: upkeep.storage.v1.Cursor.resume_time:type_name -> google.protobuf.Timestamp
+	10, // 9: upkeep.storage.v1.StepHistory.mean:type_name -> google.protobuf.Duration
+	10, // [10:10] is the sub-list for method output_type
+	10, // [10:10] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_upkeep_storage_v1_operation_proto_init() }

@@ -706,7 +706,7 @@ type Forecast struct {
 	Warnings []string `protobuf:"bytes,4,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	// The time assumed for each target.
 	Duration *durationpb.Duration `protobuf:"bytes,5,opt,name=duration,proto3" json:"duration,omitempty"`
-	// Where that came from: `expectedDuration`, `history` or `default`.
+	// Where that came from: `expectedDuration`, `steps` (which say how long they take), `history` or `default`.
 	DurationSource string `protobuf:"bytes,6,opt,name=duration_source,json=durationSource,proto3" json:"duration_source,omitempty"`
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache

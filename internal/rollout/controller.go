@@ -1,0 +1,150 @@
+// Package rollout takes rollouts through their life, as pure functions on a transaction. Which member may start when
+// is the planner's part; the members of a standing rollout are package standing's.
+package rollout
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
+	"github.com/upkeep/upkeep/internal/fleet"
+	"github.com/upkeep/upkeep/internal/lifecycle"
+	"github.com/upkeep/upkeep/internal/plan"
+	"github.com/upkeep/upkeep/internal/state"
+	"github.com/upkeep/upkeep/internal/status"
+)
+
+// Controller implements state.Controller.
+type Controller struct {
+	planner *plan.Planner
+	pending map[string]*pb.Rollout // those that wait for something else; a hint that may hold too many
+}
+
+// NewController makes the controller for the world that a planner follows.
+func NewController(planner *plan.Planner) *Controller {
+	return &Controller{planner: planner, pending: map[string]*pb.Rollout{}}
+}
+
+// Affected implements state.Controller.
+func (c *Controller) Affected(_ *state.World, change state.Change, mark func(string)) {
+	switch change.Kind {
+	case fleet.KindRollout:
+		rollout, _ := change.New.(*pb.Rollout)
+		if delete(c.pending, change.Name); rollout.GetStatus().GetState() == pb.RolloutStatus_PENDING {
+			c.pending[change.Name] = rollout
+		}
+		if !fleet.RolloutFinished(rollout) || change.Old != nil {
+			mark(change.Name)
+		}
+		c.markFollowers(change, mark)
+	case fleet.KindOperation:
+		if owner := cmp.Or(change.NewOp, change.OldOp); owner != nil && owner.Def.GetRollout() != "" {
+			mark(owner.Def.GetRollout())
+		}
+		if change.NewOp == nil || change.NewOp.Finished() {
+			c.markFollowers(change, mark)
+		}
+	case fleet.KindBackend:
+		for _, name := range slices.Sorted(maps.Keys(c.pending)) {
+			mark(name)
+		}
+	default:
+	}
+}
+
+func (c *Controller) markFollowers(change state.Change, mark func(string)) {
+	var followers []string
+	for name, waiting := range c.pending {
+		for _, after := range waiting.GetSpec().GetAfter() {
+			if kind, other := Awaited(after); kind == change.Kind && other == change.Name {
+				followers = append(followers, name)
+			}
+		}
+	}
+	for _, name := range slices.Sorted(slices.Values(followers)) {
+		mark(name)
+	}
+}
+
+// Reconcile implements state.Controller. It makes at most one move, which brings it back here for the next.
+func (c *Controller) Reconcile(tx *state.Tx, name string) (again time.Time, err error) {
+	rollout := state.Get[*pb.Rollout](tx, name)
+	if rollout == nil || fleet.RolloutFinished(rollout) {
+		return again, nil
+	}
+	tally, phase := c.planner.Tally(name), rollout.GetStatus().GetState()
+	done := tally.Unfinished()+tally.Preparing+tally.Undoing == 0
+	again = fleet.Time(rollout.GetStatus().GetDeadlineTime())
+	switch {
+	case phase == pb.RolloutStatus_STOPPING:
+		if again = (time.Time{}); done {
+			c.finish(tx, rollout)
+		}
+	case phase >= pb.RolloutStatus_RUNNING && done && !rollout.GetSpec().GetStanding():
+		c.finish(tx, rollout)
+	case !again.IsZero() && !again.After(tx.Now):
+		message := "the rollout's deadline of " + fleet.FormatDuration(rollout.GetSpec().GetDeadline().AsDuration()) + " has passed"
+		err = stop(tx, rollout, lifecycle.ReasonDeadlineExceeded, message)
+	case phase == pb.RolloutStatus_PENDING:
+		err = begin(tx, rollout)
+	case phase == pb.RolloutStatus_PREPARING:
+		again = fleet.Sooner(again, awaitPreparation(tx, rollout, tally))
+	case c.planner.Halted(name) && phase == pb.RolloutStatus_RUNNING && tally.Pending > 0:
+		move(tx, rollout, pb.RolloutStatus_HALTED, "Halted", "no new target starts: "+c.trouble(tx, rollout))
+	case !c.planner.Halted(name) && phase == pb.RolloutStatus_HALTED:
+		move(tx, rollout, pb.RolloutStatus_RUNNING, "Recovered", "")
+	}
+	return again, err
+}
+
+func (c *Controller) filled(tx *state.Tx, rollout *pb.Rollout) *pb.Rollout {
+	rollout = proto.CloneOf(rollout)
+	status.View{World: tx.World, Planner: c.planner, Now: tx.Now}.FillRollout(rollout)
+	return rollout
+}
+
+func (c *Controller) trouble(tx *state.Tx, rollout *pb.Rollout) string {
+	return fleet.FindCondition(c.filled(tx, rollout).GetStatus().GetConditions(), fleet.Degraded).GetMessage()
+}
+
+// move puts a rollout in a state, and tells of it unless the event's type is empty.
+func move(tx *state.Tx, rollout *pb.Rollout, to pb.RolloutStatus_State, eventType, message string) {
+	if message = fleet.SafeMessage(message); rollout.GetStatus().GetState() == to && rollout.GetStatus().GetMessage() == message {
+		return
+	}
+	rollout = proto.CloneOf(rollout)
+	rollout.Status.State, rollout.Status.Message = to, message
+	if tx.Put(rollout); eventType != "" {
+		tx.Eventf(rollout, eventType, "%s", message)
+	}
+}
+
+func (c *Controller) finish(tx *state.Tx, rollout *pb.Rollout) {
+	tally, trouble := c.planner.Tally(rollout.GetName()), c.trouble(tx, rollout)
+	rollout = proto.CloneOf(rollout)
+	ending, eventType := rollout.GetStatus(), "Failed"
+	ending.EndTime, ending.Pauses = tx.Stamp(), nil
+	switch stopped := ending.GetState() == pb.RolloutStatus_STOPPING; {
+	case tally.Total > 0 && tally.Succeeded+tally.Gone == tally.Total && !rollout.GetSpec().GetStanding():
+		ending.State, ending.Reason, ending.Message, eventType = pb.RolloutStatus_SUCCEEDED, "", "", "Succeeded"
+	case stopped && ending.GetReason() == lifecycle.ReasonCancelled:
+		ending.State, eventType = pb.RolloutStatus_CANCELLED, "Cancelled"
+	case stopped:
+		ending.State = pb.RolloutStatus_FAILED
+	default:
+		ending.State, ending.Reason = pb.RolloutStatus_FAILED, "TargetsFailed"
+		ending.Message = fleet.SafeMessage(cmp.Or(trouble, fmt.Sprintf("the work on %s was cancelled", fleet.Plural(tally.Cancelled, "target"))))
+	}
+	rollout = c.filled(tx, rollout)
+	tx.Put(rollout)
+	summary := rollout.GetStatus().GetSummary()
+	if ending.GetMessage() != "" {
+		summary += ": " + ending.GetMessage()
+	}
+	tx.Eventf(rollout, eventType, "%s", summary)
+}

@@ -1,0 +1,240 @@
+package scheduler
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"strconv"
+	"time"
+
+	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
+	"github.com/upkeep/upkeep/internal/driver"
+	"github.com/upkeep/upkeep/internal/fleet"
+	"github.com/upkeep/upkeep/internal/lifecycle"
+	"github.com/upkeep/upkeep/internal/state"
+)
+
+const (
+	storeRetryDelay = 250 * time.Millisecond
+	// A stop is tried again each second at first, and then less often.
+	quickStopRetries, slowStopDelay = 60, 10 * time.Second
+	// healthGrace is how long a `finally` step waits for a target to be Up, since health lags behind a reboot.
+	healthGrace = time.Minute
+)
+
+var errSuperseded = errors.New("the step has been stopped or taken over")
+
+// order is one run or one stop of one step. Its zero value is nothing to do.
+type order struct {
+	id                 int64
+	attempt, step, run int32
+	stop               bool
+}
+
+func (t *term) orderFor(op *fleet.Operation, id int64) order {
+	if op == nil || op.ID != id || op.Status().GetAttempt().GetEpoch() != t.Epoch {
+		return order{}
+	}
+	step := op.Progress.GetCurrent()
+	return order{id, op.Status().GetAttemptCount(), step, op.Progress.GetCursors()[step].GetRun(), op.Status().GetStop() != nil}
+}
+
+// runner carries out one order in a goroutine, and is its driver's Env.
+type runner struct {
+	driver.Services
+	term   *term
+	order  order
+	op     *fleet.Operation // as it was when the order was committed
+	ctx    context.Context  //nolint:containedctx // it is the lifetime of the order
+	cancel context.CancelFunc
+	done   chan struct{}
+	feed   feed
+}
+
+func (t *term) newRunner(op *fleet.Operation, wanted order) *runner {
+	r := &runner{Services: t.services, term: t, order: wanted, op: op, done: make(chan struct{})}
+	r.ctx, r.cancel = context.WithCancel(t.calls)
+	return r
+}
+
+// run first lets the runner before it end, so that a stop never races with the run that it is to stop.
+func (r *runner) run(previous *runner) {
+	defer close(r.done)
+	if previous != nil {
+		<-previous.done
+		r.term.scheduler.config.Replica.Peek(func(world *state.World) {
+			if op := r.current(world); op != nil {
+				r.op = op // with the checkpoint that the other left
+			}
+		})
+	}
+	if r.order.stop {
+		r.stopStep()
+	} else {
+		r.runStep()
+	}
+}
+
+func (r *runner) live() bool { return r.term.Check() == nil && r.ctx.Err() == nil }
+
+func (r *runner) runStep() {
+	if resume := r.op.Progress.GetCursors()[r.order.step].GetResumeTime(); resume != nil {
+		_ = driver.Sleep(r.ctx, r.Clock(), resume.AsTime().Sub(r.Clock().Now())) // live tells if it was cut short
+	}
+	if !r.live() {
+		return
+	}
+	call := r.newCall()
+	result, err := guarded(r, call, func(d driver.Driver) (driver.Result, error) {
+		if r.op.IsFinally(int(r.order.step)) && fleet.ActionOf(call.Step).GetRestoresService() && !r.awaitUp() {
+			return driver.Result{Skipped: true, Message: "the target is not Up, so it stays out of service"}, r.ctx.Err()
+		}
+		return d.Run(r.ctx, call)
+	})
+	switch {
+	case err == nil:
+		result.Message = r.term.services.Redact(result.Message)
+		r.record(func(tx *state.Tx, op *fleet.Operation) {
+			lifecycle.StepSucceeded(tx, op, result, r.term.scheduler.Yield(op, tx.Now))
+		})
+	case r.live(): // else it is only the echo of being cut off
+		failure := r.classify(err)
+		r.record(func(tx *state.Tx, op *fleet.Operation) { lifecycle.StepErred(tx, op, failure) })
+	}
+}
+
+func (r *runner) awaitUp() bool {
+	for until := r.Clock().Now().Add(healthGrace); r.Target().GetStatus().GetHealth() != pb.TargetStatus_UP; {
+		r.Report(driver.Report{Waiting: true, Message: "waiting for the target to be Up before putting it back in service"})
+		if !r.Clock().Now().Before(until) || driver.Sleep(r.ctx, r.Clock(), storeRetryDelay) != nil {
+			return false
+		}
+	}
+	return true
+}
+
+func (r *runner) stopStep() {
+	call := r.newCall()
+	for tries := 1; r.live(); tries++ {
+		found, err := guarded(r, call, func(d driver.Driver) (driver.Stopped, error) { return d.Stop(r.ctx, call) })
+		if err == nil {
+			if found.Completed != nil {
+				found.Completed.Message = r.term.services.Redact(found.Completed.Message)
+			}
+			r.record(func(tx *state.Tx, op *fleet.Operation) {
+				lifecycle.StopConfirmed(tx, op, found, r.term.scheduler.Yield(op, tx.Now))
+			})
+			return
+		}
+		if !r.live() {
+			return
+		}
+		failure := r.classify(err)
+		r.record(func(tx *state.Tx, op *fleet.Operation) { lifecycle.StopFailed(tx, op, failure) })
+		delay := time.Second
+		if tries > quickStopRetries {
+			delay = slowStopDelay
+		}
+		_ = driver.Sleep(r.ctx, r.Clock(), delay) // live tells if it was cut short
+	}
+}
+
+// guarded makes one call to the step's driver, so that a fault in it fails that step and nothing else.
+func guarded[T any](r *runner, call *driver.Call, use func(driver.Driver) (T, error)) (result T, err error) {
+	action := fleet.ActionOf(call.Step).Name
+	defer func() {
+		if panicked := recover(); panicked != nil {
+			r.term.scheduler.config.Log.Error("a driver panicked", "operation", r.op.Name, "stack", string(debug.Stack()))
+			err = driver.Uncertain("DriverPanic", "the driver for %s panicked: %v", action, panicked)
+		}
+		r.flush()
+	}()
+	found := r.term.scheduler.config.Drivers[action]
+	if found == nil {
+		return result, driver.Permanent("NoDriver", "this server has no driver for %s", action)
+	}
+	return use(found)
+}
+
+func (r *runner) classify(err error) *driver.Error {
+	failure := driver.Classify(err)
+	failure.Message = r.term.services.Redact(failure.Message)
+	return failure
+}
+
+func (r *runner) newCall() *driver.Call {
+	index := int(r.order.step)
+	status := r.op.StepStatus(index)
+	call := &driver.Call{
+		Env: r, Operation: r.op.Name, Attempt: r.order.attempt, Step: r.op.Def.AllSteps[index], Epoch: r.term.Epoch,
+		Key:        hex.EncodeToString(r.op.UID[:]) + "-" + strconv.Itoa(index) + "-" + strconv.Itoa(int(r.order.run)),
+		Checkpoint: r.op.Progress.GetCursors()[index].GetCheckpoint(),
+		StartTime:  fleet.Time(status.GetStartTime()), Deadline: fleet.Time(status.GetTimeoutTime()),
+	}
+	for _, earlier := range lifecycle.InEffect(r.op, index) {
+		call.InEffect = append(call.InEffect, r.op.Def.AllSteps[earlier])
+	}
+	return call
+}
+
+// current gives the operation if it is still at this runner's run of its step, whether or not that is being stopped.
+func (r *runner) current(world *state.World) *fleet.Operation {
+	op := world.Operation(r.op.Name)
+	now := r.term.orderFor(op, r.order.id)
+	if now.stop = r.order.stop; now != r.order {
+		return nil
+	}
+	return op
+}
+
+// record stores what a driver has learnt, and says whether the step was still this runner's. It goes on trying for as
+// long as the term lasts, even if the order has been cancelled: what a backend has said must not be lost.
+func (r *runner) record(change func(*state.Tx, *fleet.Operation)) (applied bool) {
+	ctx, config := r.term.Context(), &r.term.scheduler.config
+	for ctx.Err() == nil {
+		err := config.Replica.Update(ctx, func(tx *state.Tx) error {
+			op := r.current(tx.World)
+			if applied = op != nil && tx.Epoch == r.term.Epoch; applied {
+				change(tx, op)
+			}
+			return nil
+		})
+		if err == nil {
+			return applied
+		}
+		config.Log.Debug("cannot store a step's result yet", "operation", r.op.Name, "error", err)
+		pause(ctx, storeRetryDelay)
+	}
+	return false
+}
+
+func pause(ctx context.Context, duration time.Duration) {
+	select {
+	case <-time.After(duration):
+	case <-ctx.Done():
+	}
+}
+
+// Commit implements driver.Env.
+func (r *runner) Commit(ctx context.Context, change driver.Change) error {
+	applied := r.record(func(tx *state.Tx, op *fleet.Operation) { lifecycle.StepCommitted(tx, op, change) })
+	if !applied || !r.live() {
+		r.cancel() // so that the driver's error is not counted
+		return fmt.Errorf("%w: %w", errSuperseded, r.ctx.Err())
+	}
+	return ctx.Err()
+}
+
+// Target implements driver.Env.
+func (r *runner) Target() (target *pb.Target) {
+	r.term.scheduler.config.Replica.Peek(func(world *state.World) { target = state.Get[*pb.Target](world, r.op.Target) })
+	return target
+}
+
+// Backend implements driver.Env.
+func (r *runner) Backend(name string) (backend *pb.Backend) {
+	r.term.scheduler.config.Replica.Peek(func(world *state.World) { backend = state.Get[*pb.Backend](world, name) })
+	return backend
+}
