@@ -98,10 +98,11 @@ func (m *matching) named(target *pb.Target) *driver.Node {
 	if node == nil {
 		node = m.byID[name]
 	}
-	if hostID := target.GetSpec().GetScylla().GetHostId(); m.role == fleet.RoleScylla && hostID != "" && (node == nil || node.ID != "") {
-		return m.byID[key(hostID)]
+	hostID := key(target.GetSpec().GetScylla().GetHostId())
+	if m.role != fleet.RoleScylla || hostID == "" || (m.byID[hostID] == nil && node != nil && node.ID == "") {
+		return node
 	}
-	return node
+	return m.byID[hostID] // whatever else answers at its endpoint is another machine
 }
 
 func (m *matching) give(node *driver.Node, target *pb.Target) {

@@ -47,7 +47,7 @@ func (p *power) move(ctx context.Context, n *node) error {
 	case p.busy(n) != "":
 		return driver.Wait(0, "%s", p.busy(n))
 	}
-	return p.send(ctx, n, string(verb), driver.Change{}, func(c *client) error { return c.power(ctx, n.UUID, verb) })
+	return p.send(ctx, n, string(verb), nil, func(c *client) error { return c.power(ctx, n.UUID, verb) })
 }
 
 func (p *power) judge(ctx context.Context, n *node) error {

@@ -184,10 +184,14 @@ func (r *run) client() *client {
 	return &client{services: r.call, name: r.saved.Backend, backend: r.call.Backend(r.saved.Backend), tokens: r.tokens}
 }
 
-// send stores a verb, sends it, and stores the answer.
-func (r *run) send(ctx context.Context, n *node, verb string, also driver.Change, put func(*client) error) error {
+// send stores a verb, sends it, and stores the answer. The facts hold from then on, unless Ironic refuses the verb.
+func (r *run) send(ctx context.Context, n *node, verb string, facts map[string]string, put func(*client) error) error {
+	former := map[string]string{}
+	for key := range facts {
+		former[key] = r.fact(key)
+	}
 	sent := request{Verb: verb, Mark: r.action.mark(n), Time: r.call.Clock().Now(), Skips: n.cleaningOff()}
-	if err := r.save(ctx, also, func(c *checkpoint) { c.Sent = &sent }); err != nil {
+	if err := r.save(ctx, driver.Change{Facts: facts}, func(c *checkpoint) { c.Sent = &sent }); err != nil {
 		return err
 	}
 	err := put(r.client())
@@ -202,7 +206,7 @@ func (r *run) send(ctx context.Context, n *node, verb string, also driver.Change
 		r.unanswered = err
 		return nil
 	}
-	if err := r.forget(ctx); err != nil {
+	if err := r.save(ctx, driver.Change{Facts: former}, func(c *checkpoint) { c.Sent = nil }); err != nil {
 		return err
 	}
 	return r.explain(ctx, n, err)

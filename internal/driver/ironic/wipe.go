@@ -93,11 +93,11 @@ func (w *wipe) sendVerb(ctx context.Context, n *node) error {
 			})
 		}
 	}
-	var also driver.Change
+	facts := map[string]string{}
 	if opts.Target != nodes.TargetManage || n.in(stateCleanFailed) {
-		also.Facts = map[string]string{factNotCleaned: w.unfinishedKind(n)}
+		facts[factNotCleaned] = w.unfinishedKind(n)
 	}
-	return w.send(ctx, n, string(opts.Target), also, func(c *client) error { return c.provision(ctx, n.UUID, opts) })
+	return w.send(ctx, n, string(opts.Target), facts, func(c *client) error { return c.provision(ctx, n.UUID, opts) })
 }
 
 func (w *wipe) interrupt(ctx context.Context, n *node) error {

@@ -85,6 +85,7 @@ func TestBadCleanStepsFailForGood(t *testing.T) {
 	} {
 		r.fails(cleanWith(&pb.IronicClean_CleanStep{Interface: c.iface, Step: c.step}), driver.KindPermanent, c.errorType, c.text)
 		r.NextStep()
+		require.Equal(t, c.errorType == "Refused", len(r.Target().GetStatus().GetFacts()) == 0, "only a cleaning that began counts as unfinished")
 	}
 	require.Empty(t, r.node.Diary())
 }
