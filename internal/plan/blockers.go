@@ -88,6 +88,8 @@ func (t *target) unfitFor(op *fleet.Operation) block {
 		return block{}
 	case op.Def.Disruptive && t.status().GetAmbiguity() != "":
 		return block{reason: "TargetAmbiguous"}
+	case op.Def.AllSteps[0].GetHostSetup() != nil && fleet.HasRole(t.record, fleet.RoleAgent) && !fleet.AgentConnected(t.record) && !op.Progress.GetHoldsTarget():
+		return block{reason: "AgentAway"} // a silent host must not use up a rollout's `parallel`
 	case op.Started(): // its own steps may have removed a role since
 		return block{}
 	}

@@ -124,6 +124,8 @@ func describeOwn(blocker *pb.Blocker, op *fleet.Operation, t *target, found bloc
 		blocker.Message = t.name + " is detached; apply it with `detached: false` to let work start"
 	case "TargetAmbiguous":
 		blocker.Message = fmt.Sprintf("%s may be the wrong machine: %s; name its nodes in its spec", t.name, t.status().GetAmbiguity())
+	case "AgentAway":
+		blocker.Message = "the agent of " + t.name + " is not connected"
 	case "MissingRole":
 		blocker.Message = fmt.Sprintf("%s has no %s role; give it `spec.%s`", t.name, found.role, found.role)
 		if found.role == fleet.RoleAgent {

@@ -106,7 +106,8 @@ func sameStanding(a, b *pb.Target) bool {
 		}
 	}
 	return a.GetSpec().GetDetached() == b.GetSpec().GetDetached() && was.GetHealth() == is.GetHealth() &&
-		was.GetOutOfService() == is.GetOutOfService() && was.GetAmbiguity() == is.GetAmbiguity()
+		was.GetOutOfService() == is.GetOutOfService() && was.GetAmbiguity() == is.GetAmbiguity() &&
+		fleet.AgentConnected(a) == fleet.AgentConnected(b)
 }
 
 // reconsider has a target's operations looked at again, since they may no longer share the verdict of their queues.

@@ -58,12 +58,17 @@ func (c *Checks) For(target *pb.Target) []*pb.HostCheck {
 	defer c.mu.Unlock()
 	var checks []*pb.HostCheck
 	for _, each := range c.byRollout {
-		if !target.GetSpec().GetDetached() && each.selector.Matches(fleet.LabelsOf(target)) {
+		if selects(each.selector, target) {
 			checks = append(checks, each.check)
 		}
 	}
 	slices.SortFunc(checks, func(a, b *pb.HostCheck) int { return strings.Compare(a.GetRolloutUid(), b.GetRolloutUid()) })
 	return checks
+}
+
+// selects passes over targets that are detached or being deleted, on which no work could start.
+func selects(selector fleet.Selector, target *pb.Target) bool {
+	return target != nil && !target.GetSpec().GetDetached() && target.GetStatus().GetDeletion() == nil && selector.Matches(fleet.LabelsOf(target))
 }
 
 // inForce says whether a rollout is a standing one that has not been cancelled.

@@ -22,7 +22,7 @@ func Findings(w state.Reader, rollout *pb.Rollout, target *pb.Target) (condition
 	if entry != nil {
 		return entry.GetFindings().GetConditions(), true
 	}
-	for _, summary := range []string{fleet.Available, fleet.Degraded} {
+	for _, summary := range []string{fleet.Available, fleet.Progressing, fleet.Degraded} {
 		conditions = append(conditions, &pb.Condition{Type: "HostSetup" + summary, Status: fleet.Unknown, Reason: doubt.reason, Message: doubt.message})
 	}
 	return conditions, false
@@ -33,8 +33,6 @@ type doubt struct{ reason, message string }
 
 func freshEntry(w state.Reader, rollout *pb.Rollout, target *pb.Target) (*storagepb.HostReport_Entry, doubt) {
 	switch entry := ReportOf(w, target).GetEntries()[rollout.GetUid()]; {
-	case target.GetSpec().GetDetached():
-		return nil, doubt{"Detached", "the target is detached, so it is not checked"}
 	case !fleet.AgentConnected(target):
 		return nil, doubt{"AgentSilent", "the agent is not connected"}
 	case entry.GetStale() || entry.GetFindings().GetGeneration() != rollout.GetGeneration():

@@ -56,11 +56,11 @@ type terms struct {
 }
 
 func termsOf(rollout *pb.Rollout) terms {
-	return terms{rollout.GetUid(), rollout.GetGeneration(), inForce(rollout), begun(rollout)}
+	return terms{rollout.GetUid(), rollout.GetGeneration(), inForce(rollout), Begun(rollout)}
 }
 
-// begun says whether a standing rollout makes operations.
-func begun(rollout *pb.Rollout) bool {
+// Begun says whether a standing rollout makes operations.
+func Begun(rollout *pb.Rollout) bool {
 	return inForce(rollout) && rollout.GetStatus().GetState() >= pb.RolloutStatus_RUNNING
 }
 
@@ -72,12 +72,11 @@ func (c *Controller) Reconcile(tx *state.Tx, name string) (again time.Time, _ er
 		if !inForce(rollout) {
 			continue
 		}
-		target := tx.Target(name)
-		selected := target != nil && fleet.SelectorOf(rollout.GetSpec().GetSelector()).Matches(fleet.LabelsOf(target))
+		selected := selects(fleet.SelectorOf(rollout.GetSpec().GetSelector()), tx.Target(name))
 		if selected {
 			watching = append(watching, rollout)
 		}
-		if begun(rollout) {
+		if Begun(rollout) {
 			again = fleet.Sooner(again, keepMember(tx, rollout, name, selected))
 		}
 	}
@@ -93,7 +92,7 @@ func pruneReport(tx *state.Tx, name string, watching []*pb.Rollout) {
 	stored, target := state.Get[*storagepb.HostReport](tx, name), tx.Target(name)
 	kept := map[string]*storagepb.HostReport_Entry{}
 	for _, rollout := range watching {
-		if entry := ReportOf(tx, target).GetEntries()[rollout.GetUid()]; entry != nil && !target.GetSpec().GetDetached() {
+		if entry := ReportOf(tx, target).GetEntries()[rollout.GetUid()]; entry != nil {
 			kept[rollout.GetUid()] = entry
 		}
 	}

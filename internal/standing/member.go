@@ -25,7 +25,7 @@ const (
 func keepMember(tx *state.Tx, rollout *pb.Rollout, name string, selected bool) (again time.Time) {
 	target, op := tx.Target(name), currentOperation(tx.World, rollout, name)
 	switch {
-	case !selected || target.GetStatus().GetDeletion() != nil:
+	case !selected:
 		drop(tx, op, "Deselected", "the rollout no longer selects its target")
 	case op == nil:
 		create(tx, rollout, target, "")
@@ -103,7 +103,7 @@ func create(tx *state.Tx, rollout *pb.Rollout, target *pb.Target, why string) {
 	definition := &storagepb.Definition{
 		Spec: rollout.GetSpec().GetTemplate(), Labels: rollout.GetLabels(), Requester: rollout.GetStatus().GetRequester(),
 		Rollout: rollout.GetName(), RolloutGeneration: rollout.GetGeneration(), Purpose: pb.OperationStatus_MEMBER,
-		Batch: fleet.LabelsOf(target).Get(rollout.GetSpec().GetBy()), Generation: 1,
+		Batch: fleet.LabelsOf(target).Get(rollout.GetSpec().GetBy()), GeneratedName: true,
 	}
 	if why != "" {
 		definition.Spec = proto.CloneOf(definition.GetSpec())

@@ -7,6 +7,7 @@ import (
 
 	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
 	"github.com/upkeep/upkeep/internal/fleet"
+	"github.com/upkeep/upkeep/internal/standing"
 )
 
 // rollout fills in a copy of a stored rollout. A finished one was filled in as it ended, since its members are history.
@@ -47,6 +48,9 @@ func (v View) FillRollout(rollout *pb.Rollout) {
 		available = condition(fleet.Available, true, fleet.AsExpected, status.GetSummary(), ended)
 	}
 	status.Conditions = []*pb.Condition{available, rolloutProgressing(rollout, tally.Failing > tally.Failed, created), degraded}
+	if standing.Begun(rollout) {
+		v.fillStanding(rollout)
+	}
 }
 
 func rolloutProgressing(rollout *pb.Rollout, retrying bool, created time.Time) *pb.Condition {
