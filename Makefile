@@ -29,6 +29,7 @@ demo: build ## Run maintenance on a small local fleet
 
 test: ## Run the tests that need only PostgreSQL
 	go test $(TESTFLAGS) ./...
+	@unshare --mount true 2>/dev/null || echo 'Left out: the disk tests of host setup, which need Linux and root.'
 
 test-race: ## Run them under the race detector
 	CGO_ENABLED=1 go test -race -timeout 20m $(TESTFLAGS) ./...
