@@ -1,0 +1,114 @@
+import { createClient, type Client, type Input, type Resource } from '@upkeep/client';
+import { spawn, type ChildProcess } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { chmodSync, existsSync, mkdirSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { createServer, type AddressInfo } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+
+const binary = fileURLToPath(new URL('../../../bin/upkeep', import.meta.url));
+
+async function freeAddress(): Promise<string> {
+  const listener = createServer().listen(0, '127.0.0.1');
+  await once(listener, 'listening');
+  const { port } = listener.address() as AddressInfo;
+  await once(listener.close(), 'close');
+  return `127.0.0.1:${port}`;
+}
+
+export async function until(what: string, holds: () => Promise<boolean>): Promise<void> {
+  const deadline = Date.now() + 90_000;
+  while (!(await holds())) {
+    if (Date.now() > deadline) throw new Error(`gave up waiting until ${what}`);
+    await sleep(100);
+  }
+}
+
+const isRunning = (child: ChildProcess) => child.exitCode === null && child.signalCode === null;
+
+async function stop(child: ChildProcess | undefined): Promise<void> {
+  if (!child || !isRunning(child)) return;
+  child.kill();
+  await once(child, 'exit');
+}
+
+/** The real server on a private database, with real agents. */
+export class Site {
+  readonly token = randomUUID();
+  readonly folder = mkdtempSync(join(tmpdir(), 'upkeep-dashboard-'));
+  readonly url: string;
+  readonly api: Client;
+  private server: ChildProcess | undefined;
+  private readonly agents = new Map<string, ChildProcess>();
+
+  private constructor(
+    private readonly http: string,
+    private readonly grpc: string,
+  ) {
+    this.url = `http://${http}`;
+    this.api = createClient({ baseUrl: this.url, token: this.token, timeoutMs: 90_000 });
+    chmodSync(this.folder, 0o755); // under root, PostgreSQL runs as another user
+    mkdirSync(join(this.folder, 'commands'));
+  }
+
+  /** Runs a function with a site, which it then removes. */
+  static async with(use: (site: Site) => Promise<void>): Promise<void> {
+    if (!existsSync(binary)) throw new Error(`${binary} is missing; run \`make build\``);
+    const site = new Site(await freeAddress(), await freeAddress());
+    try {
+      await site.startServer();
+      await use(site);
+    } finally {
+      await Promise.all([...site.agents.values()].map(stop));
+      await site.stopServer();
+      rmSync(site.folder, { recursive: true, force: true });
+    }
+  }
+
+  async startServer(): Promise<void> {
+    const flags = ['--data-dir', join(this.folder, 'data'), '--http-listen', this.http, '--grpc-listen', this.grpc];
+    const server = (this.server = this.run('server', ['serve', ...flags], { UPKEEP_BOOTSTRAP_TOKEN: this.token }));
+    await until('the server is ready', () => {
+      if (!isRunning(server)) throw new Error(`the server ended:\n${readFileSync(join(this.folder, 'server.log'), 'utf8')}`);
+      return fetch(`${this.url}/readyz`).then(
+        (response) => response.ok,
+        () => false,
+      );
+    });
+  }
+
+  stopServer(): Promise<void> {
+    return stop(this.server);
+  }
+
+  async startAgent(target: string): Promise<void> {
+    const flags = ['--target', target, '--commands', join(this.folder, 'commands'), '--state-dir', join(this.folder, `agent-${target}`)];
+    const { secret } = await this.api.createToken({ token: { name: `agent-${target}`, role: 'AGENT', target } });
+    this.agents.set(target, this.run(target, ['agent', ...flags], { UPKEEP_ADDR: this.grpc, UPKEEP_TOKEN: secret }));
+    await until(`${target} has an agent`, async () => (await this.api.getTarget({ name: target })).status.agent?.connected === true);
+  }
+
+  stopAgent(target: string): Promise<void> {
+    return stop(this.agents.get(target));
+  }
+
+  /** Gives every agent a shell script to run. */
+  addCommand(name: string, script: string): void {
+    writeFileSync(join(this.folder, 'commands', name), `#!/bin/sh\n${script}\n`, { mode: 0o755 });
+  }
+
+  async apply(...resources: Input<Resource>[]): Promise<void> {
+    await this.api.apply({ resources });
+  }
+
+  private run(log: string, args: string[], settings: Record<string, string>): ChildProcess {
+    const output = openSync(join(this.folder, `${log}.log`), 'a');
+    // A developer's own settings, such as UPKEEP_DATABASE_URL, must not reach a test.
+    const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith('UPKEEP_'));
+    const env = { ...Object.fromEntries(inherited), XDG_CONFIG_HOME: this.folder, XDG_STATE_HOME: this.folder, ...settings };
+    return spawn(binary, args, { env, stdio: ['ignore', output, output] });
+  }
+}

@@ -1,0 +1,12 @@
+import { defineConfig } from '@playwright/test';
+import { launchOptions } from './e2e/chromium';
+
+export default defineConfig({
+  testDir: 'e2e',
+  workers: 1,
+  forbidOnly: true,
+  timeout: 120_000,
+  expect: { timeout: 30_000 },
+  reporter: 'list',
+  use: { launchOptions: launchOptions(), viewport: { width: 1360, height: 900 }, locale: 'en-GB', timezoneId: 'Europe/Amsterdam' },
+});

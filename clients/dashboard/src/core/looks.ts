@@ -1,0 +1,89 @@
+import type { Condition, FleetStatusCell, Operation, Rollout } from '@upkeep/client';
+import { words } from './format';
+
+/** Each tone has a shape as well as a colour. */
+export type Tone = 'ok' | 'busy' | 'waiting' | 'held' | 'warn' | 'bad' | 'unknown' | 'off';
+
+export interface Look {
+  tone: Tone;
+  label: string;
+}
+
+const tones: Record<string, Tone> = {
+  UP: 'ok',
+  SUCCEEDED: 'ok',
+  RUNNING: 'busy',
+  PREPARING: 'busy',
+  FINALIZING: 'busy',
+  PENDING: 'waiting',
+  WAITING: 'held',
+  STOPPING: 'held',
+  INTERRUPTED: 'held',
+  HALTED: 'warn',
+  DOWN: 'bad',
+  FAILED: 'bad',
+  ABANDONED: 'bad',
+  CANCELLED: 'off',
+  SKIPPED: 'off',
+};
+
+/** Gives the look of any state, outcome or health. */
+export const stateLook = (state: string): Look => ({ tone: tones[state] ?? 'unknown', label: words(state) });
+
+export const hasEnded = (state: string) => ['SUCCEEDED', 'FAILED', 'CANCELLED'].includes(state);
+
+export const isPermit = (operation: Operation) => operation.spec.steps[0]?.hold !== undefined;
+
+export function operationLook(operation: Operation): Look {
+  const { state, pauses, permit, errorCount } = operation.status;
+  if (state === 'RUNNING' && permit) return permit.overdue ? { tone: 'warn', label: 'Overdue' } : { tone: 'busy', label: 'Granted' };
+  if (state === 'PENDING' && pauses.length > 0) return { tone: 'held', label: 'Paused' };
+  if (state === 'PENDING' && errorCount > 0) return { tone: 'warn', label: 'Retrying' };
+  return stateLook(state);
+}
+
+export function rolloutLook({ status }: Rollout): Look {
+  const pausable = ['PENDING', 'PREPARING', 'RUNNING'].includes(status.state);
+  return pausable && status.pauses.length > 0 ? { tone: 'held', label: 'Paused' } : stateLook(status.state);
+}
+
+/** The states of the map, worst first. */
+export const cellStates = [
+  { tone: 'bad', label: 'Down', holds: (cell) => cell.health === 'DOWN' },
+  { tone: 'warn', label: 'Degraded', holds: (cell) => cell.degraded },
+  { tone: 'busy', label: 'Busy', holds: (cell) => cell.busy },
+  { tone: 'held', label: 'Out of service', holds: (cell) => cell.outOfService },
+  { tone: 'unknown', label: 'Unknown', holds: (cell) => cell.health !== 'UP' && cell.health !== 'DOWN' },
+  { tone: 'waiting', label: 'Work queued', holds: (cell) => cell.waiting },
+  { tone: 'ok', label: 'Up', holds: (cell) => cell.health === 'UP' },
+] satisfies (Look & { holds: (cell: FleetStatusCell) => boolean })[];
+
+/** A cell takes the tone of its worst state, and its label names them all. */
+export function cellLook(cell: FleetStatusCell): Look {
+  const states = cellStates.filter((state) => state.holds(cell));
+  return { tone: states[0]?.tone ?? 'unknown', label: states.map((state) => state.label).join(', ') };
+}
+
+export function conditionTone({ type, status }: Condition): Tone {
+  if (status !== 'True' && status !== 'False') return 'unknown';
+  const holds = status === 'True';
+  if (type.endsWith('Available')) return holds ? 'ok' : 'held';
+  if (type.endsWith('Degraded')) return holds ? 'warn' : 'ok';
+  if (type.endsWith('Progressing')) return holds ? 'busy' : 'off';
+  return 'off';
+}
+
+export const degradation = (conditions: Condition[]) => conditions.find(({ type, status }) => type === 'Degraded' && status === 'True');
+
+const eventTones: [RegExp, Tone][] = [
+  [/^Failed$|Abandoned|Down/, 'bad'],
+  [/Fail|Halted|Overdue|Storm|Degraded|Unreachable/, 'warn'],
+  [/Succeeded|Restored|Recovered/, 'ok'],
+  [/Started|Granted|Resumed|Retried/, 'busy'],
+  [/Paused|Stopping|Interrupted|OutOfService/, 'held'],
+];
+
+export const eventLook = (type: string): Look => ({
+  tone: eventTones.find(([pattern]) => pattern.test(type))?.[1] ?? 'off',
+  label: words(type),
+});

@@ -1,0 +1,80 @@
+import { useEffect, useState } from 'preact/hooks';
+import { param, setParams } from '../core/route';
+
+interface Props {
+  /** The parameter of the URL that holds the value. */
+  name: string;
+  label: string;
+}
+
+const apply = (name: string, value: string) => setParams({ [name]: value.trim(), page: '' });
+
+export function TextFilter({ name, label, example }: Props & { example?: string }) {
+  const applied = param(name);
+  const [typed, setTyped] = useState(applied);
+  useEffect(() => setTyped(applied), [applied]);
+  return (
+    <label class="filter">
+      {label}
+      <input
+        type="search"
+        value={typed}
+        placeholder={example}
+        spellcheck={false}
+        autocapitalize="off"
+        onInput={({ currentTarget: { value } }) => {
+          setTyped(value);
+          if (!value) apply(name, '');
+        }}
+        onChange={({ currentTarget }) => apply(name, currentTarget.value)}
+      />
+    </label>
+  );
+}
+
+export function ChoiceFilter({
+  name,
+  label,
+  choices,
+  value = param(name),
+}: Props & { choices: [value: string, label: string][]; value?: string }) {
+  return (
+    <label class="filter">
+      {label}
+      <select value={value} onChange={({ currentTarget }) => apply(name, currentTarget.value)}>
+        {choices.map(([choice, text]) => (
+          <option key={choice} value={choice}>
+            {text}
+          </option>
+        ))}
+      </select>
+    </label>
+  );
+}
+
+/** Moves through a list that the server pages. */
+export function Pager({ next }: { next: string }) {
+  if (!next && !param('page')) return null;
+  return (
+    <footer class="actions">
+      <button disabled={!param('page')} onClick={() => setParams({ page: '' })}>
+        Newest
+      </button>
+      <button disabled={!next} onClick={() => setParams({ page: next })}>
+        Older
+      </button>
+    </footer>
+  );
+}
+
+/** Shows the start of a long list, and gives a button that shows more. */
+export function useShowMore<Item>(items: Item[], step: number) {
+  const [limit, setLimit] = useState(step);
+  const left = items.length - limit;
+  const more = left > 0 && (
+    <footer class="actions">
+      <button onClick={() => setLimit(limit * 4)}>Show more ({left} left)</button>
+    </footer>
+  );
+  return [items.slice(0, limit), more] as const;
+}

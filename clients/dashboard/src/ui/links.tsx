@@ -1,0 +1,39 @@
+import { Fragment } from 'preact';
+import { number } from '../core/format';
+import { hrefOf, resourceHref } from '../core/links';
+
+export function Link({ kind, name, label = name }: { kind: string; name: string; label?: string }) {
+  const href = resourceHref(kind, name);
+  return href ? <a href={href}>{label}</a> : <>{label}</>;
+}
+
+/** Links to a resource that the API gives as `kind/name`. */
+export function Reference({ to }: { to: string }) {
+  const [kind = '', name = ''] = to.split('/');
+  return <Link kind={kind} name={name} label={to} />;
+}
+
+const namesShown = 6;
+
+/** Links to the first few of some targets, and counts the rest. */
+export function TargetNames({ names, count = names.length }: { names: string[]; count?: number }) {
+  const shown = names.slice(0, namesShown);
+  return (
+    <span class="names">
+      {shown.map((name, index) => (
+        <Fragment key={name}>
+          {index > 0 && ', '}
+          <Link kind="Target" name={name} />
+        </Fragment>
+      ))}
+      {count > shown.length && ` and ${number(count - shown.length)} more`}
+    </span>
+  );
+}
+
+/** Links to the map of the targets that a selector picks. */
+export const Selection = ({ selector, label = selector }: { selector: string; label?: string }) => (
+  <a class="chip" href={hrefOf('', '', { selector })}>
+    {label === '*' ? 'all targets' : label}
+  </a>
+);

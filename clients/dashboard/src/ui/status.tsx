@@ -1,0 +1,130 @@
+import type { Blocker, Cause, Condition, Explanation, Failure, Pause } from '@upkeep/client';
+import { plural, sentence, words } from '../core/format';
+import { conditionTone } from '../core/looks';
+import { Card, Empty } from './layout';
+import { Link, Reference, TargetNames } from './links';
+import { Mark } from './marks';
+import { Moment, Relative } from './time';
+
+export function FailureText({ failure }: { failure: Failure }) {
+  return (
+    <div class="failure">
+      <p>
+        <strong>{words(failure.type)}</strong> <Relative time={failure.time} />
+      </p>
+      <samp>{failure.message}</samp>
+    </div>
+  );
+}
+
+export function Conditions({ conditions }: { conditions: Condition[] }) {
+  return (
+    <Card title="Conditions">
+      {conditions.length === 0 && <Empty>None has been reported.</Empty>}
+      <ul class="rows">
+        {conditions.map((condition) => (
+          <li key={condition.type + condition.source}>
+            <Mark tone={conditionTone(condition)} />
+            <div>
+              <p>
+                <strong>{condition.type}</strong> {condition.status}
+                {condition.source && <span class="muted"> · from {condition.source}</span>}
+              </p>
+              <p class="muted">{condition.message || (condition.reason !== 'AsExpected' && words(condition.reason))}</p>
+            </div>
+            <span class="muted">
+              <Relative time={condition.lastTransitionTime} />
+            </span>
+          </li>
+        ))}
+      </ul>
+    </Card>
+  );
+}
+
+export function Causes({ causes }: { causes: Cause[] }) {
+  if (causes.length === 0) return null;
+  return (
+    <Card title="Causes of failure">
+      <ul class="rows">
+        {causes.map((cause) => (
+          <li key={cause.reason + cause.message}>
+            <Mark tone="warn" />
+            <div>
+              <p>
+                <strong>{words(cause.reason)}</strong> on {plural(cause.count, 'target')}:{' '}
+                <TargetNames names={cause.targets} count={cause.count} />
+              </p>
+              <samp>{cause.message}</samp>
+            </div>
+          </li>
+        ))}
+      </ul>
+    </Card>
+  );
+}
+
+export const pausesText = (pauses: Pause[]) =>
+  pauses.map(({ requester, reason }) => (reason ? `${requester} (${reason})` : requester)).join(', ');
+
+export function Why({ explanation }: { explanation: Explanation | undefined }) {
+  if (!explanation?.blockers.length) return null;
+  const { blockers, earliestStartTime } = explanation;
+  const later = blockers.some((blocker) => blocker.untilTime) && earliestStartTime;
+  const earliest = later && (
+    <span class="muted">
+      Not before <Moment time={later} />
+    </span>
+  );
+  return (
+    <Card title="Why it waits" tools={earliest}>
+      <ul class="rows">
+        {blockers.map((blocker) => (
+          <BlockerRow key={blocker.reason + blocker.resource + blocker.message} blocker={blocker} />
+        ))}
+      </ul>
+    </Card>
+  );
+}
+
+function BlockerRow({ blocker }: { blocker: Blocker }) {
+  return (
+    <li>
+      <Mark tone="held" />
+      <div>
+        <p>
+          <strong>{words(blocker.reason)}</strong> <Reference to={blocker.resource} />
+        </p>
+        <p>{sentence(blocker.message)}</p>
+        {blocker.holders.map((holder) => (
+          <p class="holder" key={holder.target}>
+            <Link kind="Target" name={holder.target} /> {holder.message}
+            {holder.operation && (
+              <>
+                {' · '}
+                <Link kind="Operation" name={holder.operation} />
+                {holder.requester && ` by ${holder.requester}`}
+              </>
+            )}
+            {holder.lastError && <samp>{holder.lastError.message}</samp>}
+          </p>
+        ))}
+        {blocker.count > 0 && (
+          <p class="muted">
+            Holds back <TargetNames names={blocker.targets} count={blocker.count} />
+          </p>
+        )}
+        {blocker.command && (
+          <p class="muted">
+            Way out: <code>{blocker.command}</code>
+          </p>
+        )}
+      </div>
+      {blocker.untilTime && (
+        <span class="muted">
+          lifts <Relative time={blocker.untilTime} />
+        </span>
+      )}
+    </li>
+  );
+}

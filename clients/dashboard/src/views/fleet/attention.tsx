@@ -1,0 +1,78 @@
+import { listAll, type CallOptions, type FleetStatus, type Rollout } from '@upkeep/client';
+import { now } from '../../core/clock';
+import { lost } from '../../core/connection';
+import { isOutage, useLive, type Live } from '../../core/live';
+import { api } from '../../core/session';
+import { useShowMore } from '../../ui/filters';
+import { Card, Problem } from '../../ui/layout';
+import { Link, TargetNames } from '../../ui/links';
+import { Mark } from '../../ui/marks';
+import { Relative } from '../../ui/time';
+import { degradedConcerns, operationConcerns, rolloutConcerns, targetConcerns, worstFirst, type Concern } from './concerns';
+
+async function readWorkConcerns(options: CallOptions): Promise<Concern[]> {
+  const [failed, stopping] = await Promise.all([
+    listAll(api.listRollouts, { state: 'FAILED' }, options),
+    listAll(api.listOperations, { state: 'STOPPING' }, options),
+  ]);
+  const running = await listAll(api.listOperations, { state: 'RUNNING' }, options);
+  return [...rolloutConcerns(failed, now()), ...operationConcerns([...stopping, ...running])];
+}
+
+async function readServiceConcerns(options: CallOptions): Promise<Concern[]> {
+  return [
+    ...degradedConcerns('Backend', await listAll(api.listBackends, {}, options)),
+    ...degradedConcerns('Remedy', await listAll(api.listRemedies, {}, options)),
+    ...degradedConcerns('Schedule', await listAll(api.listSchedules, {}, options)),
+    ...degradedConcerns('Notifier', await listAll(api.listNotifiers, {}, options)),
+  ];
+}
+
+export function Attention({ fleet, rollouts }: { fleet: Live<FleetStatus>; rollouts: Live<Rollout[]> }) {
+  const work = useLive('', readWorkConcerns, { on: ['Rollout', 'Operation'] });
+  const services = useLive('', readServiceConcerns, { on: ['Backend', 'Remedy', 'Schedule', 'Notifier'] });
+  const concerns = worstFirst([
+    ...rolloutConcerns(rollouts.data ?? [], now()),
+    ...(work.data ?? []),
+    ...(services.data ?? []),
+    ...targetConcerns(fleet.data?.targets ?? [], fleet.data?.summary?.causes ?? []),
+  ]);
+  const [shown, more] = useShowMore(concerns, 6);
+  const failure = [work, services].find(({ error }) => error !== undefined && !isOutage(error));
+  const known = !lost.value && [fleet, rollouts, work, services].every(({ data, error }) => data !== undefined && error === undefined);
+  return (
+    <Card title="Needs attention" tools={concerns.length > 0 && <span class="count">{concerns.length}</span>}>
+      {failure && <Problem error={failure.error} />}
+      <ul class="rows">
+        {shown.map((concern, index) => (
+          <ConcernRow key={index} concern={concern} />
+        ))}
+        {concerns.length === 0 && (
+          <li>
+            <Mark tone={known ? 'ok' : 'unknown'} />
+            <p>{known ? 'Nothing needs attention.' : 'Not known at the moment.'}</p>
+          </li>
+        )}
+      </ul>
+      {more}
+    </Card>
+  );
+}
+
+function ConcernRow({ concern: { tone, title, detail, resource, targets, since } }: { concern: Concern }) {
+  return (
+    <li>
+      <Mark tone={tone} />
+      <div>
+        <p>
+          <strong>{title}</strong> {resource && <Link {...resource} />}
+          {targets && <TargetNames {...targets} />}
+        </p>
+        {detail && <p class="muted clamp">{detail}</p>}
+      </div>
+      <span class="muted">
+        <Relative time={since} />
+      </span>
+    </li>
+  );
+}

@@ -1,0 +1,117 @@
+import { words } from '../../core/format';
+import { stepForms, type Draft, type Field, type StepDraft, type Values } from './draft';
+
+interface Editor<T> {
+  value: T;
+  onChange: (value: T) => void;
+}
+
+const scope: Field[] = [
+  { name: 'name', label: 'Name', example: 'made up if blank' },
+  { name: 'selector', label: 'Targets', example: 'site=ams,role=web or *', required: true },
+];
+
+const pace: Field[] = [
+  { name: 'parallel', label: 'At a time', example: '1, or 5%' },
+  { name: 'by', label: 'One label value at a time', example: 'rack' },
+  { name: 'canary', label: 'Canaries', example: 'none' },
+  { name: 'soak', label: 'Soak after canaries', example: '30m' },
+  { name: 'maxFailures', label: 'Failures allowed', example: '0 if disruptive' },
+  { name: 'expectedDuration', label: 'Time for each target', example: '20m' },
+];
+
+export function DraftFields({ value, onChange }: Editor<Draft>) {
+  const setValues = (values: Values) => onChange({ ...value, values });
+  return (
+    <>
+      <div class="fields">
+        <Fields fields={scope} value={value.values} onChange={setValues} />
+      </div>
+      <Steps title="Steps" noun="step" least={1} value={value.steps} onChange={(steps) => onChange({ ...value, steps })} />
+      <Steps
+        title="Finally, however those end"
+        noun="final step"
+        least={0}
+        value={value.finally}
+        onChange={(last) => onChange({ ...value, finally: last })}
+      />
+      <fieldset class="fields">
+        <legend>Pace</legend>
+        <Fields fields={pace} value={value.values} onChange={setValues} />
+      </fieldset>
+    </>
+  );
+}
+
+function Fields({ fields, value, onChange }: Editor<Values> & { fields: Field[] }) {
+  return (
+    <>
+      {fields.map(({ name, label, example, required, choices }) => {
+        const onInput = ({ currentTarget }: { currentTarget: { value: string } }) => onChange({ ...value, [name]: currentTarget.value });
+        return (
+          <label key={name}>
+            {label}
+            {choices ? (
+              <select value={value[name] ?? choices[0]} onInput={onInput}>
+                {choices.map((choice) => (
+                  <option key={choice}>{choice}</option>
+                ))}
+              </select>
+            ) : (
+              <input
+                value={value[name] ?? ''}
+                placeholder={example}
+                required={required}
+                spellcheck={false}
+                autocapitalize="off"
+                onInput={onInput}
+              />
+            )}
+          </label>
+        );
+      })}
+    </>
+  );
+}
+
+function Steps({ title, noun, least, value, onChange }: Editor<StepDraft[]> & { title: string; noun: string; least: number }) {
+  return (
+    <fieldset class="form">
+      <legend>{title}</legend>
+      {value.map((step, index) => (
+        <div class="fields step-fields" key={index} role="group" aria-label={`${noun} ${index + 1}`}>
+          <label>
+            Action
+            <select
+              value={step.action}
+              onInput={({ currentTarget }) =>
+                onChange(value.with(index, { action: currentTarget.value as StepDraft['action'], values: {} }))
+              }
+            >
+              {Object.keys(stepForms).map((action) => (
+                <option key={action} value={action}>
+                  {words(action)}
+                </option>
+              ))}
+            </select>
+          </label>
+          <Fields
+            fields={stepForms[step.action].fields}
+            value={step.values}
+            onChange={(values) => onChange(value.with(index, { ...step, values }))}
+          />
+          {value.length > least && (
+            <button type="button" onClick={() => onChange(value.toSpliced(index, 1))}>
+              Remove
+            </button>
+          )}
+        </div>
+      ))}
+      <div>
+        <button type="button" onClick={() => onChange([...value, { action: 'command', values: {} }])}>
+          Add a {noun}
+        </button>
+      </div>
+    </fieldset>
+  );
+}

@@ -1,0 +1,59 @@
+import type { ComponentChildren } from 'preact';
+import { useEffect, useState } from 'preact/hooks';
+import { api, checkSession } from '../core/session';
+import logo from '../logo.svg?no-inline';
+import { Problem } from '../ui/layout';
+
+function Door({ children }: { children: ComponentChildren }) {
+  return (
+    <main class="door">
+      <h1 class="brand">
+        <img src={logo} alt="" /> upkeep
+      </h1>
+      {children}
+    </main>
+  );
+}
+
+export function Waiting({ problem }: { problem: string | undefined }) {
+  return problem === undefined ? null : (
+    <Door>
+      <Problem error={`${problem}. Trying again…`} />
+    </Door>
+  );
+}
+
+export function SignIn({ ended }: { ended: boolean }) {
+  const [oidc, setOidc] = useState(false);
+  const [error, setError] = useState<unknown>(ended ? 'Your session has ended. Sign in again.' : undefined);
+  useEffect(() => {
+    document.title = 'Sign in · upkeep';
+    api.authConfig().then((config) => setOidc(config.oidc), setError);
+  }, []);
+  return (
+    <Door>
+      <form
+        class="card form"
+        onSubmit={(event) => {
+          event.preventDefault();
+          api.signIn(new FormData(event.currentTarget).get('token') as string).then(checkSession, setError);
+        }}
+      >
+        {oidc && (
+          <a class="button primary" href="/auth/oidc/login">
+            Sign in with single sign-on
+          </a>
+        )}
+        <label>
+          Token
+          <input name="token" type="password" required autofocus autocomplete="current-password" />
+        </label>
+        {error !== undefined && <Problem error={error} />}
+        <button class={oidc ? '' : 'primary'}>Sign in</button>
+        <p class="muted">
+          No token? An admin can make one with <code>upkeep token create NAME --role viewer</code>
+        </p>
+      </form>
+    </Door>
+  );
+}

@@ -1,0 +1,148 @@
+import type { Target } from '@upkeep/client';
+import { ActionButtons } from '../actions/dialog';
+import { restoreAction } from '../actions/verbs';
+import { plural, sentence } from '../core/format';
+import { hrefOf } from '../core/links';
+import { useLive } from '../core/live';
+import { degradation, stateLook } from '../core/looks';
+import { api } from '../core/session';
+import { Card, Columns, Empty, Facts, Loaded, Page, ResourcePage } from '../ui/layout';
+import { Link, Selection } from '../ui/links';
+import { Badge, Mark } from '../ui/marks';
+import { Conditions, FailureText } from '../ui/status';
+import { OperationTable, RecentEvents } from '../ui/tables';
+import { Relative } from '../ui/time';
+
+export function TargetView({ name }: { name: string }) {
+  const target = useLive(name, (options) => api.getTarget({ name }, options), { on: ['Target', 'Operation'], everyMs: 5000 });
+  return (
+    <ResourcePage kind="Target" name={name} from={target}>
+      {(data) => <TargetPage target={data} />}
+    </ResourcePage>
+  );
+}
+
+function TargetPage({ target }: { target: Target }) {
+  const { name, spec, status } = target;
+  const badges = (
+    <>
+      <Badge look={status.retireTime ? { tone: 'off', label: 'Retired' } : stateLook(status.health)} />
+      {status.outOfService && <Badge look={{ tone: 'held', label: 'Out of service' }} />}
+      {degradation(status.conditions) && <Badge look={{ tone: 'warn', label: 'Degraded' }} />}
+      {spec?.detached && <Badge look={{ tone: 'off', label: 'Detached' }} />}
+    </>
+  );
+  const side = (
+    <>
+      <Details target={target} />
+      <Roles target={target} />
+      <RecentEvents about={{ target: name }} />
+    </>
+  );
+  return (
+    <Page
+      kind="Target"
+      title={name}
+      badges={badges}
+      lead={<Lead target={target} />}
+      actions={<ActionButtons actions={[status.outOfService && restoreAction(target)]} />}
+    >
+      <Columns side={side}>
+        {status.ambiguity && (
+          <p class="notice warn">
+            <Mark tone="warn" />
+            <span>Disruptive work is blocked: {status.ambiguity}</span>
+          </p>
+        )}
+        {status.errorCount > 0 && status.lastError && (
+          <Card title={`${plural(status.errorCount, 'failed attempt')} since its last success`}>
+            <FailureText failure={status.lastError} />
+          </Card>
+        )}
+        <Conditions conditions={status.conditions} />
+        <History target={name} />
+      </Columns>
+    </Page>
+  );
+}
+
+function Lead({ target: { status } }: { target: Target }) {
+  const { outage, operation, retireTime, retireReason } = status;
+  if (retireTime) return <>{sentence(retireReason)}</>;
+  if (outage) {
+    return (
+      <>
+        Taken out of service <Relative time={outage.time} /> by <Link kind="Operation" name={outage.operation} />, for {outage.requester}.
+      </>
+    );
+  }
+  return operation ? (
+    <>
+      Held by <Link kind="Operation" name={operation} />.
+    </>
+  ) : null;
+}
+
+function Details({ target: { labels, spec, status, createTime } }: { target: Target }) {
+  const selectors = Object.entries({ ...status.labels, ...labels }).map(([key, value]) => `${key}=${value}`);
+  const changes = Object.entries(status.changes).map(([change, operation]) => (
+    <p key={change}>
+      {change}, by <Link kind="Operation" name={operation} />
+    </p>
+  ));
+  return (
+    <Card title="Details">
+      <Facts
+        of={{
+          Labels: selectors.length > 0 && selectors.map((selector) => <Selection key={selector} selector={selector} />),
+          [`${stateLook(status.health).label} since`]: status.healthTime && <Relative time={status.healthTime} />,
+          'Not undone': changes.length > 0 && changes,
+          Deletion: status.deletion && `asked by ${status.deletion.requester}; it waits for unfinished work`,
+          'Hardware id': spec?.hardwareId,
+          Aliases: spec?.aliases.join(', '),
+          [status.discovered ? 'Discovered' : 'Created']: <Relative time={createTime} />,
+        }}
+      />
+    </Card>
+  );
+}
+
+function Roles({ target: { name, status } }: { target: Target }) {
+  const { bindings, agent } = status;
+  const roles = Object.fromEntries(
+    bindings.map(({ role, node, backend, gone }) => [
+      sentence(role),
+      <>
+        {node}
+        {backend && ' in '}
+        <Link kind="Backend" name={backend} />
+        {gone && ' (gone)'}
+      </>,
+    ]),
+  );
+  return (
+    <Card title="Roles">
+      <Facts of={{ ...roles, Agent: agent && `${agent.connected ? 'Connected' : 'Not connected'}, version ${agent.version}` }} />
+      {bindings.length === 0 && !agent && (
+        <Empty>
+          None, so it always counts as Up. Name a backend’s node in its spec, or run <code>upkeep agent --target {name}</code> on it.
+        </Empty>
+      )}
+    </Card>
+  );
+}
+
+function History({ target }: { target: string }) {
+  const page = useLive(target, (options) => api.listOperations({ target, newestFirst: true, pageSize: 20 }, options), {
+    on: ['Operation'],
+  });
+  return (
+    <Card title="History" tools={<a href={hrefOf('operations', '', { target })}>All operations</a>}>
+      <Loaded from={page}>
+        {({ operations }) => (
+          <OperationTable operations={operations} withTarget={false} empty="No work has been asked for. Start some with upkeep run." />
+        )}
+      </Loaded>
+    </Card>
+  );
+}
