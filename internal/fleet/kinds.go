@@ -59,9 +59,9 @@ func Kinds() []Kind {
 	return kinds
 }
 
-// ParseKind reads a kind in any letter case, singular or plural.
-func ParseKind(text string) (Kind, bool) {
-	for _, kind := range Kinds() {
+// ParseKind reads a kind in any letter case, singular or plural: one that users write, or one of some others.
+func ParseKind(text string, others ...Kind) (Kind, bool) {
+	for _, kind := range append(Kinds(), others...) {
 		if strings.EqualFold(text, string(kind)) || strings.EqualFold(text, kind.Plural()) {
 			return kind, true
 		}

@@ -46,7 +46,7 @@ func ParseDuration(text string) (time.Duration, error) {
 	return total, nil
 }
 
-func formatDuration(d time.Duration) string {
+func FormatDuration(d time.Duration) string {
 	if d > day && d%day == 0 {
 		return strconv.FormatInt(int64(d/day), 10) + "d"
 	}

@@ -237,7 +237,7 @@ func FuzzParseDuration(f *testing.F) {
 	f.Add("-1.5d")
 	f.Fuzz(func(t *testing.T, text string) {
 		if parsed, err := ParseDuration(text); err == nil {
-			again, err := ParseDuration(formatDuration(parsed))
+			again, err := ParseDuration(FormatDuration(parsed))
 			require.NoError(t, err)
 			require.Equal(t, parsed, again)
 		}

@@ -43,7 +43,7 @@ func MarshalYAML(message proto.Message) ([]byte, error) {
 func encodeMessage(message protoreflect.Message) *yaml.Node {
 	switch known := message.Interface().(type) {
 	case *durationpb.Duration:
-		return plain(formatDuration(known.AsDuration()))
+		return plain(FormatDuration(known.AsDuration()))
 	case *timestamppb.Timestamp:
 		return plain(known.AsTime().Format(time.RFC3339Nano))
 	case *structpb.Struct, *structpb.ListValue:

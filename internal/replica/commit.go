@@ -72,7 +72,7 @@ func (r *Replica) transact(ctx context.Context, writer *store.Writer, updates []
 		return nil
 	}
 	if r.led != nil && time.Since(r.contended) > contentionMemory {
-		if err := r.attempt(ctx, writer, updates); !errors.Is(err, store.ErrConflict) {
+		if err := r.attempt(ctx, writer, updates); !errors.Is(err, store.ErrConflict) && !errors.Is(err, store.ErrFenced) {
 			return err
 		}
 		r.contended = time.Now()
@@ -84,7 +84,11 @@ func (r *Replica) transact(ctx context.Context, writer *store.Writer, updates []
 		return err
 	}
 	r.noteTerm()
-	return r.attempt(ctx, writer, updates)
+	err := r.attempt(ctx, writer, updates)
+	if errors.Is(err, store.ErrFenced) || errors.Is(err, store.ErrConflict) {
+		return errStepDown
+	}
+	return err
 }
 
 func (r *Replica) attempt(ctx context.Context, writer *store.Writer, updates []*request) error {
@@ -120,7 +124,7 @@ func (r *Replica) attempt(ctx context.Context, writer *store.Writer, updates []*
 	switch {
 	case errors.Is(err, store.ErrFenced):
 		r.led.end("another replica holds the lease")
-		return errStepDown
+		return store.ErrFenced
 	case err == nil && !tx.Empty():
 		r.setHead(head)
 		r.publish(tx.Changes)

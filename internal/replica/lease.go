@@ -84,6 +84,8 @@ func (r *Replica) keepLease(ctx context.Context) {
 
 // contend renews the lease, or takes it if it is free. A failure is tried again at the next round.
 func (r *Replica) contend(ctx context.Context) {
+	r.contest.Lock()
+	defer r.contest.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, max(r.config.Lease/2, 2*time.Second))
 	defer cancel()
 	lease, err := r.readLease(ctx)
@@ -100,7 +102,7 @@ func (r *Replica) contend(ctx context.Context) {
 		}
 		return
 	}
-	if lease.Holder != r.config.Name && lease.ExpireTime.After(lease.Now) {
+	if r.resigned || (lease.Holder != r.config.Name && lease.ExpireTime.After(lease.Now)) {
 		return
 	}
 	if epoch, err := r.config.DB.AcquireLease(ctx, r.config.Name, r.config.Lease); err == nil && epoch != 0 {
@@ -122,17 +124,19 @@ func (r *Replica) readLease(ctx context.Context) (store.Lease, error) {
 	return lease, err
 }
 
-// resign ends the term, and frees the lease so that a successor need wait only for the last calls to land.
-func (r *Replica) resign(ctx context.Context) {
-	term := r.term.Load()
+// Resign ends the term and takes no other. It frees the lease, so that a successor need wait only for the last calls
+// to land. The replica goes on as a follower.
+func (r *Replica) Resign(ctx context.Context) {
+	r.contest.Lock()
+	defer r.contest.Unlock()
+	r.resigned = true
+	term := r.term.Swap(nil)
 	if term == nil {
 		return
 	}
 	term.timer.Stop()
 	term.end("shutting down")
-	r.mu.Lock()
-	r.noteTerm()
-	r.mu.Unlock()
+	signal(r.wake)
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	_ = r.config.DB.RenewLease(ctx, r.config.Name, term.Epoch, min(r.config.Lease/safetyShare, pollInterval)) // or else it expires

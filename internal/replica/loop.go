@@ -18,7 +18,7 @@ const (
 	maxBatch = 2000
 )
 
-// Run follows and commits until ctx ends. Then it gives up the lease, once the scheduler has let go.
+// Run follows and commits until ctx ends. Then it gives up the lease.
 func (r *Replica) Run(ctx context.Context, scheduler Scheduler) {
 	r.scheduler = scheduler
 	// A commit that has begun is not cut short by a shutdown.
@@ -48,7 +48,10 @@ func (r *Replica) Run(ctx context.Context, scheduler Scheduler) {
 		finish(left, errStopped)
 	}
 	helpers.Wait()
-	r.resign(work)
+	r.Resign(work)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.noteTerm()
 }
 
 // await waits for a reason to take another turn, and says whether that is the poll.

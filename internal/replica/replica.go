@@ -71,6 +71,9 @@ type Replica struct {
 	revision  atomic.Int64 // head.Revision, for reading without the lock
 	heard     atomic.Int64 // the highest revision that another replica has announced
 	term      atomic.Pointer[Term]
+
+	contest  sync.Mutex // one dealing with the lease at a time
+	resigned bool
 }
 
 type subscriber struct {

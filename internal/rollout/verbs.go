@@ -148,3 +148,18 @@ func Delete(tx *state.Tx, rollout *pb.Rollout) error {
 	tx.Delete(rollout)
 	return err
 }
+
+// RetryOperation retries one operation, and reopens its rollout if that has failed.
+func RetryOperation(tx *state.Tx, op *fleet.Operation) error {
+	if owner := state.Get[*pb.Rollout](tx, op.Def.GetRollout()); op.Def.GetRollout() != "" && op.State() == pb.OperationStatus_FAILED {
+		if owner == nil || (fleet.RolloutFinished(owner) && op.Def.GetPurpose() != pb.OperationStatus_MEMBER) {
+			return fleet.Refused("ROLLOUT_FINISHED", "%s has ended; create an operation with the same steps", fleet.KindRollout.Ref(op.Def.GetRollout()))
+		}
+		if op.Def.GetPurpose() != pb.OperationStatus_UNDO {
+			if err := Reopen(tx, owner); err != nil {
+				return err
+			}
+		}
+	}
+	return lifecycle.Retry(tx, op)
+}

@@ -15,6 +15,7 @@ type EventFilter struct {
 	Kinds                              []string
 	Name, Target, Rollout, Type, Actor string
 	Since                              time.Time
+	Before                             int64 // an id
 }
 
 // Events lists the audit log. With no filter, the ids have no gap except where retention has removed the oldest.
@@ -30,6 +31,9 @@ func (s *Store) Events(ctx context.Context, pick EventFilter, page Page) ([]*pb.
 	f.equal("actor", pick.Actor)
 	if !pick.Since.IsZero() {
 		f.where("time >= ?", pick.Since)
+	}
+	if pick.Before != 0 {
+		f.where("id < ?", pick.Before)
 	}
 	rest, args := f.paged("id", page)
 	return query(ctx, s.readers, func(row pgx.CollectableRow) (*pb.Event, error) {

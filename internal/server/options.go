@@ -1,0 +1,74 @@
+package server
+
+import (
+	"errors"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/upkeep/upkeep/internal/manifest"
+	"github.com/upkeep/upkeep/internal/privatepg"
+)
+
+// DatabaseOptions say which database to use.
+type DatabaseOptions struct {
+	URL, DataDir, PostgresBin string
+}
+
+// AddFlags declares their flags.
+func (o *DatabaseOptions) AddFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&o.URL, "database-url", "", "the PostgreSQL to use; without one, a private one runs in the data folder")
+	flags.StringVar(&o.DataDir, "data-dir", "", "the folder of the private database (default /var/lib/upkeep for root, else in the user's data folder)")
+	flags.StringVar(&o.PostgresBin, "postgres-bin", "", "the folder of initdb and postgres, for the private database (default: searched for)")
+}
+
+// Dir gives the data folder.
+func (o *DatabaseOptions) Dir() (string, error) {
+	dir := o.DataDir
+	if dir == "" {
+		dir = privatepg.DefaultDataDir()
+	}
+	if dir == "" {
+		return "", errors.New("this user has no home folder; give --data-dir")
+	}
+	return filepath.Abs(dir)
+}
+
+// Options are the settings that belong to no one feature.
+type Options struct {
+	Database           DatabaseOptions
+	SecretsDir         string
+	Lease              time.Duration
+	ShutdownGrace      time.Duration
+	StopWorkOnShutdown bool
+}
+
+func (o *Options) addFlags(flags *pflag.FlagSet) {
+	o.Database.AddFlags(flags)
+	flags.StringVar(&o.SecretsDir, "secrets-dir", "", "the folder of the files that Backends name as secrets")
+	flags.Var(Duration(&o.Lease, 4*time.Second), "lease", "how long the leader may be silent before another replica takes over")
+	flags.Var(Duration(&o.ShutdownGrace, 10*time.Second), "shutdown-grace", "how long a shutdown may take")
+	flags.BoolVar(&o.StopWorkOnShutdown, "stop-work-on-shutdown", false, "at a shutdown, stop running work rather than leave it for the next leader")
+}
+
+// Duration makes a flag's value that takes a positive duration as files do, such as 90d.
+func Duration(into *time.Duration, initial time.Duration) pflag.Value {
+	*into = initial
+	return (*duration)(into)
+}
+
+type duration time.Duration
+
+func (d *duration) Type() string { return "duration" }
+
+func (d *duration) String() string { return manifest.FormatDuration(time.Duration(*d)) }
+
+func (d *duration) Set(text string) error {
+	parsed, err := manifest.ParseDuration(text)
+	if err == nil && parsed <= 0 {
+		err = errors.New("it must be more than 0")
+	}
+	*d = duration(parsed)
+	return err
+}

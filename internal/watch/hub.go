@@ -1,0 +1,147 @@
+// Package watch gives the event log to any number of readers, in order and with no gap.
+//
+// One query per replica serves all the readers that keep up. Nothing is queued for a reader: one that falls behind
+// reads from the database at its own pace, so it costs the others nothing.
+package watch
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/genproto/googleapis/rpc/code"
+
+	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
+	"github.com/upkeep/upkeep/internal/fleet"
+	"github.com/upkeep/upkeep/internal/state"
+	"github.com/upkeep/upkeep/internal/store"
+)
+
+const (
+	pageSize   = 1000
+	keptEvents = 10_000
+	// pausePerReader spaces wake-ups out when there are many readers, so that each gets more events at a time.
+	pausePerReader = 200 * time.Microsecond
+)
+
+// Hub follows the event log.
+type Hub struct {
+	db      *store.Store
+	latest  atomic.Int64 // the last event that is known to be committed
+	readers atomic.Int64
+	fetch   sync.Mutex // one reader fills recent for all
+
+	mu       sync.Mutex
+	recent   []*pb.Event // consecutive; only ever appended to or resliced
+	grown    chan struct{}
+	wakeSoon bool
+}
+
+// NewHub follows a store for as long as that runs.
+func NewHub(db *store.Store, following state.Store) *Hub {
+	h := &Hub{db: db, grown: make(chan struct{})}
+	note := func(world *state.World) {
+		if was := h.latest.Swap(world.LastEventID); was != world.LastEventID {
+			h.changed(was > world.LastEventID)
+		}
+	}
+	following.Subscribe(func(world *state.World, _ []state.Change) { note(world) })
+	following.Peek(note)
+	return h
+}
+
+func (h *Hub) changed(rewound bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if rewound {
+		h.recent = nil
+	}
+	if h.wakeSoon {
+		return
+	}
+	h.wakeSoon = true
+	time.AfterFunc(time.Duration(h.readers.Load())*pausePerReader, func() {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		close(h.grown)
+		h.grown, h.wakeSoon = make(chan struct{}), false
+	})
+}
+
+// Changed gives a channel that is closed at the next event.
+func (h *Hub) Changed() <-chan struct{} {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.grown
+}
+
+// After gives some of the events that follow an id. It waits for one for as long as patience, and then gives none.
+// If retention has removed the next, the error is OUT_OF_RANGE.
+func (h *Hub) After(ctx context.Context, id int64, patience time.Duration) ([]*pb.Event, error) {
+	h.readers.Add(1)
+	defer h.readers.Add(-1)
+	giveUp := time.NewTimer(patience)
+	defer giveUp.Stop()
+	for {
+		grown := h.Changed()
+		if events := h.kept(id); len(events) > 0 {
+			return events, nil
+		}
+		if h.latest.Load() != id {
+			return h.read(ctx, id)
+		}
+		select {
+		case <-grown:
+		case <-giveUp.C:
+			return nil, nil
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+}
+
+func (h *Hub) kept(id int64) []*pb.Event {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if len(h.recent) == 0 {
+		return nil
+	}
+	if from := id + 1 - h.recent[0].GetId(); from >= 0 && from < int64(len(h.recent)) {
+		return h.recent[from:len(h.recent):len(h.recent)]
+	}
+	return nil
+}
+
+func (h *Hub) read(ctx context.Context, id int64) ([]*pb.Event, error) {
+	nearEnd := h.latest.Load()-id <= keptEvents
+	if nearEnd {
+		h.fetch.Lock()
+		defer h.fetch.Unlock()
+		if events := h.kept(id); len(events) > 0 {
+			return events, nil
+		}
+	}
+	events, err := h.db.Events(ctx, store.EventFilter{}, store.Page{After: id, Limit: pageSize})
+	if err != nil {
+		return nil, err
+	}
+	if len(events) == 0 || events[0].GetId() != id+1 {
+		return nil, fleet.Errorf(code.Code_OUT_OF_RANGE, "CURSOR_EXPIRED", "the log does not go on from this cursor; list again, and watch from the list's cursor")
+	}
+	if nearEnd {
+		h.keep(events)
+	}
+	return events, nil
+}
+
+func (h *Hub) keep(events []*pb.Event) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	switch count := len(h.recent); {
+	case count == 0 || h.recent[count-1].GetId() < events[0].GetId()-1:
+		h.recent = events
+	case h.recent[count-1].GetId() == events[0].GetId()-1:
+		h.recent = append(h.recent[max(0, count-keptEvents):], events...)
+	}
+}
