@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc"
 
 	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
+	"github.com/upkeep/upkeep/internal/auth"
 	"github.com/upkeep/upkeep/internal/fleet"
 	"github.com/upkeep/upkeep/internal/state"
 	"github.com/upkeep/upkeep/internal/status"
@@ -20,7 +21,6 @@ import (
 const (
 	heartbeatInterval = 5 * time.Second
 	defaultStallLimit = 15 * time.Second
-	kindToken         = "Token"
 )
 
 type eventRequest interface {
@@ -33,7 +33,7 @@ type eventRequest interface {
 func eventFilter(request eventRequest) (store.EventFilter, error) {
 	pick := store.EventFilter{Name: request.GetName(), Target: request.GetTarget(), Rollout: request.GetRollout()}
 	for index, text := range request.GetKinds() {
-		kind, ok := fleet.ParseKind(text, kindToken)
+		kind, ok := fleet.ParseKind(text, auth.KindToken)
 		if !ok {
 			return pick, fleet.Invalid(fmt.Sprintf("kinds[%d]", index), "there is no kind %q", text)
 		}
