@@ -52,10 +52,11 @@ type Hub struct {
 	waiters map[string][]chan struct{} // by target
 }
 
-// New makes a hub that follows the state, and vouches for its agents, until ctx ends.
-func New(ctx context.Context, store state.Store, logs Logs, log *slog.Logger) *Hub {
+// New makes a hub that follows the state, and vouches for its agents, until ctx ends. No other process may have
+// had the replica's name.
+func New(ctx context.Context, replica string, store state.Store, logs Logs, log *slog.Logger) *Hub {
 	h := &Hub{
-		store: store, logs: logs, log: log, source: fleet.RandomName("replica"),
+		store: store, logs: logs, log: log, source: "replica/" + replica,
 		lifetime: ctx, checks: standing.NewChecks(), waiters: map[string][]chan struct{}{},
 	}
 	context.AfterFunc(ctx, store.Subscribe(h.changed))
@@ -65,19 +66,19 @@ func New(ctx context.Context, store state.Store, logs Logs, log *slog.Logger) *H
 
 // Run renews the hub's word for its agents. At a shutdown that is left to expire, since they are about to connect
 // elsewhere, and a moment of Unknown would restart every `healthyFor`.
-func (h *Hub) Run() {
-	for driver.Sleep(h.lifetime, h.store.Clock(), renewPeriod) == nil {
+func (h *Hub) Run(ctx context.Context) {
+	for driver.Sleep(ctx, h.store.Clock(), renewPeriod) == nil {
 		h.mu.Lock()
 		idle := len(h.waiters) == 0
 		h.mu.Unlock()
 		if idle {
 			continue
 		}
-		err := h.store.Update(h.lifetime, func(tx *state.Tx) error {
+		err := h.store.Update(ctx, func(tx *state.Tx) error {
 			lifecycle.RenewSource(tx, h.source, sourceTTL)
 			return nil
 		})
-		if err != nil && h.lifetime.Err() == nil {
+		if err != nil && ctx.Err() == nil {
 			h.log.Warn("cannot vouch for the agents", "error", err)
 		}
 	}
@@ -89,7 +90,7 @@ func (h *Hub) Enrol(ctx context.Context, request *pb.EnrolRequest) (*pb.EnrolRes
 	if caller.GetRole() != pb.Token_JOIN {
 		return reply, auth.MayServe(caller, request.GetTarget())
 	}
-	err := h.store.Update(ctx, func(tx *state.Tx) (err error) {
+	err := auth.Guard(h.store).Update(ctx, func(tx *state.Tx) (err error) {
 		reply.Secret, err = auth.Enrol(tx, caller, request.GetTarget())
 		return err
 	})

@@ -116,7 +116,7 @@ type rig struct {
 
 func newRig(t *testing.T) *rig {
 	r := &rig{t: t, store: &memoryStore{world: state.NewWorld()}}
-	r.hub = agenthub.New(t.Context(), r.store, r, slog.New(slog.DiscardHandler))
+	r.hub = agenthub.New(t.Context(), "test", r.store, r, slog.New(slog.DiscardHandler))
 	r.driver = agentdriver.New(leading{r.hub, r.store})
 	r.target = fleet.Born(&pb.Target{Name: "db-1", Spec: &pb.TargetSpec{}}, time.Now())
 	r.update(func(tx *state.Tx) {

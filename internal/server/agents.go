@@ -1,0 +1,23 @@
+package server
+
+import (
+	"context"
+
+	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
+	"github.com/upkeep/upkeep/internal/agenthub"
+	agentdriver "github.com/upkeep/upkeep/internal/driver/agent"
+	"github.com/upkeep/upkeep/internal/standing"
+)
+
+func init() { registerWiring(wireAgents) }
+
+func wireAgents(p *parts) {
+	hub := agenthub.New(p.lifetime, p.replica.Name(), p.replica, p.db, p.log)
+	pb.RegisterAgentServiceServer(p.frontend.GRPC(), hub)
+	p.drive(agentdriver.New(hub), "command", "hostSetup")
+	p.control(agenthub.Janitor{}, standing.NewController())
+	p.background(func(ctx context.Context) error {
+		hub.Run(ctx)
+		return nil
+	})
+}
