@@ -55,12 +55,12 @@ export class Site {
   }
 
   /** Runs a function with a site, which it then removes. */
-  static async with(use: (site: Site) => Promise<void>): Promise<void> {
+  static async with(work: (site: Site) => Promise<void>): Promise<void> {
     if (!existsSync(binary)) throw new Error(`${binary} is missing; run \`make build\``);
     const site = new Site(await freeAddress(), await freeAddress());
     try {
       await site.startServer();
-      await use(site);
+      await work(site);
     } finally {
       await Promise.all([...site.agents.values()].map(stop));
       await site.stopServer();
