@@ -29,6 +29,15 @@ var (
 	versionPattern = regexp.MustCompile(`\(PostgreSQL\) (\d+)`)
 )
 
+// Programs gives the folder of the PostgreSQL programs that Start would use.
+func Programs(ctx context.Context, opts Options) (string, error) {
+	major, err := layout(opts.Dir).major()
+	if err != nil {
+		return "", err
+	}
+	return findBinaries(ctx, opts, major)
+}
+
 // findBinaries returns the folder of the given major version's programs, or for 0 of the newest.
 func findBinaries(ctx context.Context, opts Options, major int) (string, error) {
 	if opts.BinDir != "" {

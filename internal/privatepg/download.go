@@ -1,9 +1,11 @@
 package privatepg
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -26,7 +28,7 @@ func download(ctx context.Context, opts Options, major int) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	opts.Logger.Info("PostgreSQL is not installed; using a downloaded copy", "version", release, "cache", cache)
+	cmp.Or(opts.Logger, slog.Default()).Info("PostgreSQL is not installed; using a downloaded copy", "version", release, "cache", cache)
 	provider := embedded.DownloadProvider{CacheDir: cache, BaseURL: opts.DownloadURL}
 	installed, err := provider.Acquire(ctx, embedded.BinaryRequest{Version: release, GOOS: runtime.GOOS, GOARCH: runtime.GOARCH})
 	if err != nil {

@@ -1,0 +1,95 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/spf13/cobra"
+
+	"github.com/upkeep/upkeep/internal/cli"
+	"github.com/upkeep/upkeep/internal/privatepg"
+)
+
+func init() { commands = append(commands, withDatabaseCommand) }
+
+func withDatabaseCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "with-database [flags] PROGRAM [ARG...]",
+		Short: "Run pg_dump, pg_restore or psql on the private database",
+		Long: `Run a program with PGHOST and its like set for the private database. If no server has that
+running, it runs for as long as the program does, and is first created if there is none.
+PostgreSQL's own programs are taken in the database's version.`,
+		Example:     "  upkeep with-database pg_dump --format=custom --file=upkeep.dump",
+		Args:        cobra.MinimumNArgs(1),
+		Annotations: map[string]string{cli.EnvFlags: ""},
+	}
+	var options DatabaseOptions
+	options.AddFlags(command.Flags())
+	command.Flags().Lookup("database-url").Hidden = true
+	command.Flags().SetInterspersed(false)
+	command.RunE = func(command *cobra.Command, args []string) error {
+		if options.URL != "" {
+			// Going on would back up a private database that the server does not use.
+			return cli.BadInput(errors.New("a database URL is set, so there is no private database; give the program that URL itself"))
+		}
+		url, release, err := borrowPrivate(command, options)
+		if err != nil {
+			return err
+		}
+		defer release()
+		return runOnDatabase(command, options, url, args)
+	}
+	return command
+}
+
+func runOnDatabase(command *cobra.Command, options DatabaseOptions, url string, args []string) error {
+	database, err := pgconn.ParseConfig(url)
+	if err != nil {
+		return err
+	}
+	dir, err := options.Dir()
+	if err != nil {
+		return err
+	}
+	binDir, err := privatepg.Programs(command.Context(), privatepg.Options{Dir: dir, BinDir: options.PostgresBin, Logger: commandLog(command)})
+	if err != nil {
+		return err
+	}
+	path := args[0]
+	if own, err := exec.LookPath(filepath.Join(binDir, path)); err == nil && filepath.Base(path) == path {
+		path = own
+	}
+	program := exec.Command(path, args[1:]...) //nolint:noctx // Ctrl-C is the program's to handle: psql only cancels a query.
+	program.Stdin, program.Stdout, program.Stderr = command.InOrStdin(), command.OutOrStdout(), command.ErrOrStderr()
+	program.Env = append(os.Environ(),
+		"PGHOST="+database.Host, fmt.Sprint("PGPORT=", database.Port), "PGUSER="+database.User, "PGDATABASE="+database.Database)
+	if err := program.Run(); err != nil {
+		return fmt.Errorf("%s: %w", args[0], err)
+	}
+	return nil
+}
+
+// borrowPrivate gives the URL of the private database, which runs until release unless a server has it running.
+func borrowPrivate(command *cobra.Command, options DatabaseOptions) (url string, release func(), err error) {
+	dir, err := options.Dir()
+	if err != nil {
+		return "", nil, err
+	}
+	if url := privatepg.RunningURL(dir); url != "" {
+		return url, func() {}, nil
+	}
+	log := commandLog(command)
+	cluster, err := privatepg.Start(command.Context(), privatepg.Options{Dir: dir, BinDir: options.PostgresBin, Logger: log})
+	if err != nil {
+		return "", nil, fmt.Errorf("start the private database: %w", err)
+	}
+	return cluster.URL(), func() {
+		if err := cluster.Stop(); err != nil {
+			log.Warn("the private database did not stop cleanly", "error", err)
+		}
+	}, nil
+}
