@@ -17,6 +17,7 @@ import (
 	"github.com/upkeep/upkeep/internal/driver/drivertest"
 	"github.com/upkeep/upkeep/internal/driver/ironic"
 	"github.com/upkeep/upkeep/internal/testing/ironictest"
+	"github.com/upkeep/upkeep/internal/testing/upkeeptest"
 )
 
 // open has Ironic's defaults. strict asks for a password, has pages of two nodes, and cleans only where a node says so.
@@ -44,7 +45,7 @@ func withServers(m *testing.M) int {
 		fmt.Fprintln(os.Stderr, err)
 		return 1
 	}
-	return m.Run()
+	return upkeeptest.Run(m)
 }
 
 var (
