@@ -102,3 +102,32 @@ func withConditions(tx *state.Tx, backend *pb.Backend, reachable bool, reason, m
 	}
 	return next
 }
+
+// Show gives a copy of a Backend as the API shows it. What was recorded for an older spec, or is no longer vouched
+// for, is Unknown.
+func Show(w state.Reader, stored *pb.Backend, now time.Time) *pb.Backend {
+	shown := proto.CloneOf(stored)
+	if RoleOf(stored) == "" {
+		return shown
+	}
+	status, synced := cmp.Or(shown.GetStatus(), &pb.BackendStatus{}), LastSyncTime(w, stored)
+	shown.Status = status
+	status.LastSyncTime = fleet.Stamp(synced)
+	available := fleet.FindCondition(status.GetConditions(), fleet.Available)
+	reason, message, since := "NotReported", "its nodes have not been listed yet", fleet.Time(stored.GetUpdateTime())
+	switch {
+	case available.GetObservedGeneration() != stored.GetGeneration():
+	case available.GetStatus() == fleet.True && now.Sub(renewTime(w, stored)) >= trustedFor:
+		reason, message, since = "Stale", "no leader has listed its nodes for "+fleet.FormatDuration(trustedFor), synced.Add(trustedFor)
+	default:
+		return shown
+	}
+	status.Conditions = nil
+	for _, conditionType := range []string{fleet.Available, fleet.Degraded, fleet.Progressing} {
+		status.Conditions = append(status.Conditions, &pb.Condition{
+			Type: conditionType, Status: fleet.Unknown, Reason: reason, Message: message,
+			ObservedGeneration: stored.GetGeneration(), LastTransitionTime: fleet.Stamp(since),
+		})
+	}
+	return shown
+}

@@ -149,3 +149,19 @@ func TestAnUnreachableBackendRemovesNothing(t *testing.T) {
 	w.update(func(tx *state.Tx) { Forget(tx, "kube") })
 	require.Equal(t, "BackendDeleted", w.condition("a", "KubernetesAvailable").GetReason())
 }
+
+func TestABackendShowsOnlyWhatIsCurrent(t *testing.T) {
+	w := parallelWorld(t)
+	reason := func() string {
+		return fleet.FindCondition(Show(w, w.backend("kube"), w.now).GetStatus().GetConditions(), fleet.Available).GetReason()
+	}
+	require.Equal(t, "NotReported", reason())
+	w.sync("kube")
+	require.Equal(t, fleet.AsExpected, reason())
+	w.now = w.now.Add(time.Minute)
+	require.Equal(t, "Stale", reason())
+	renewal := w.sync("kube")
+	require.Equal(t, renewal.Now, Show(w, w.backend("kube"), w.now).GetStatus().GetLastSyncTime().AsTime())
+	w.editBackend("kube", func(spec *pb.BackendSpec) { spec.Discover = false })
+	require.Equal(t, "NotReported", reason())
+}

@@ -9,6 +9,7 @@ import (
 
 	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
 	"github.com/upkeep/upkeep/internal/calendar"
+	"github.com/upkeep/upkeep/internal/discovery"
 	"github.com/upkeep/upkeep/internal/fleet"
 	"github.com/upkeep/upkeep/internal/plan"
 	"github.com/upkeep/upkeep/internal/state"
@@ -24,6 +25,8 @@ type View struct {
 // Render gives a stored resource as the API shows it.
 func (v View) Render(stored fleet.Resource) fleet.Resource {
 	switch shown := proto.CloneOf(stored).(type) {
+	case *pb.Backend:
+		return discovery.Show(v.World, shown, v.Now)
 	case *pb.Target:
 		return v.target(shown)
 	case *pb.Rollout:
