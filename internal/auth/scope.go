@@ -13,7 +13,7 @@ var rolesByAccess = map[pb.Access][]pb.Token_Role{
 	pb.Access_ACCESS_VIEWER:   {pb.Token_VIEWER, pb.Token_OPERATOR, pb.Token_ADMIN},
 	pb.Access_ACCESS_OPERATOR: {pb.Token_OPERATOR, pb.Token_ADMIN},
 	pb.Access_ACCESS_ADMIN:    {pb.Token_ADMIN},
-	pb.Access_ACCESS_AGENT:    {pb.Token_AGENT, pb.Token_JOIN, pb.Token_ADMIN}, // MayServe and Enrol tell the first two apart
+	pb.Access_ACCESS_AGENT:    {pb.Token_AGENT, pb.Token_ADMIN},
 }
 
 // MayCall checks a caller's role against the access that an RPC or a route asks for.
