@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"google.golang.org/genproto/googleapis/rpc/code"
@@ -62,7 +63,7 @@ func (s *Service) ListEvents(ctx context.Context, request *pb.ListEventsRequest)
 	if err != nil {
 		return nil, err
 	}
-	pick.Type, pick.Actor, pick.Since = request.GetType(), request.GetActor(), fleet.Time(request.GetStartTime())
+	pick.Types, pick.Actor, pick.Since = strings.Fields(request.GetType()), request.GetActor(), fleet.Time(request.GetStartTime())
 	last, err := s.lastEventID(ctx)
 	if err != nil {
 		return nil, err

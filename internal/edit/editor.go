@@ -3,6 +3,8 @@
 package edit
 
 import (
+	"cmp"
+
 	"google.golang.org/genproto/googleapis/rpc/code"
 
 	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
@@ -167,8 +169,11 @@ func (e *Editor) update(stored, wanted fleet.Resource) (bool, error) {
 }
 
 func (e *Editor) put(resource fleet.Resource) {
-	if schedule, ok := resource.(*pb.Schedule); ok {
-		schedule.Status.Requester = e.tx.Actor
+	switch typed := resource.(type) {
+	case *pb.Schedule:
+		typed.Status.Requester = e.tx.Actor
+	case *pb.Notifier: // a new one tells of what happens from now on
+		typed.Status.DeliveredEventId = cmp.Or(typed.GetStatus().GetDeliveredEventId(), e.tx.LastEventID)
 	}
 	e.tx.Put(resource)
 }

@@ -74,3 +74,23 @@ func SetCondition(conditions []*pb.Condition, condition *pb.Condition, now time.
 	slices.SortFunc(conditions, func(a, b *pb.Condition) int { return strings.Compare(a.GetType(), b.GetType()) })
 	return conditions, true
 }
+
+// Finding is why a condition is not in its good state.
+type Finding struct{ Reason, Message string }
+
+// Summary is the three conditions of a resource that stores them. Each that is nil is good.
+type Summary struct{ Unavailable, Progressing, Degraded *Finding }
+
+// Over gives the summary as conditions, with the transition times of the stored ones where those still hold.
+func (s Summary) Over(stored []*pb.Condition, generation int64, now time.Time) []*pb.Condition {
+	for conditionType, finding := range map[string]*Finding{Available: s.Unavailable, Progressing: s.Progressing, Degraded: s.Degraded} {
+		condition := &pb.Condition{
+			Type: conditionType, Status: StatusOf((finding == nil) == (conditionType == Available)), Reason: AsExpected, ObservedGeneration: generation,
+		}
+		if finding != nil {
+			condition.Reason, condition.Message = finding.Reason, finding.Message
+		}
+		stored, _ = SetCondition(stored, condition, now)
+	}
+	return stored
+}

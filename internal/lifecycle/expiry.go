@@ -1,7 +1,10 @@
 package lifecycle
 
 import (
+	"slices"
 	"time"
+
+	"google.golang.org/protobuf/proto"
 
 	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
 	"github.com/upkeep/upkeep/internal/fleet"
@@ -29,6 +32,12 @@ func (SourceExpiry) Reconcile(tx *state.Tx, name string) (time.Time, error) {
 	return time.Time{}, nil
 }
 
+const (
+	reasonExpired = "Expired"
+	// expiredKept is how long an expired condition shows as Unknown. After that its reporter is taken to have left.
+	expiredKept = 7 * 24 * time.Hour
+)
+
 // ConditionExpiry is the controller that turns a condition Unknown at its own expiry.
 type ConditionExpiry struct{}
 
@@ -43,14 +52,31 @@ func (ConditionExpiry) Affected(_ *state.World, change state.Change, mark func(s
 func (ConditionExpiry) Reconcile(tx *state.Tx, name string) (time.Time, error) {
 	forget(tx, tx.Target(name), func(condition *pb.Condition) bool {
 		return condition.GetExpireTime() != nil && !condition.GetExpireTime().AsTime().After(tx.Now)
-	}, "Expired", "the last report has expired")
+	}, reasonExpired, "the last report has expired")
+	target := tx.Target(name)
+	outlived := func(condition *pb.Condition) bool {
+		at := removalTime(condition)
+		return !at.IsZero() && !at.After(tx.Now)
+	}
+	if slices.ContainsFunc(target.GetStatus().GetConditions(), outlived) {
+		target = proto.CloneOf(target)
+		target.Status.Conditions = slices.DeleteFunc(target.GetStatus().GetConditions(), outlived)
+		PutTarget(tx, target)
+	}
 	return nextExpiry(tx.Target(name)), nil
 }
 
 func nextExpiry(target *pb.Target) time.Time {
 	var next time.Time
 	for _, condition := range target.GetStatus().GetConditions() {
-		next = fleet.Sooner(next, fleet.Time(condition.GetExpireTime()))
+		next = fleet.Sooner(next, fleet.Sooner(fleet.Time(condition.GetExpireTime()), removalTime(condition)))
 	}
 	return next
+}
+
+func removalTime(condition *pb.Condition) time.Time {
+	if condition.GetReason() != reasonExpired || condition.GetExpireTime() != nil {
+		return time.Time{}
+	}
+	return condition.GetLastTransitionTime().AsTime().Add(expiredKept)
 }

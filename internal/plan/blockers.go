@@ -50,7 +50,7 @@ func (p *Planner) ownBlockers(op *fleet.Operation, now time.Time, yield func(blo
 		return false
 	}
 	remedy := op.Def.GetRemedy()
-	if remedy == "" || op.Started() || !state.Get[*pb.Remedy](p.world, remedy).GetStatus().GetStorm() {
+	if remedy == "" || op.WindingDown() || !state.Get[*pb.Remedy](p.world, remedy).GetStatus().GetStorm() {
 		return true
 	}
 	return yield(block{reason: "Storm", lists: &p.remedies, key: remedy})

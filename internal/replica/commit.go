@@ -128,7 +128,7 @@ func (r *Replica) attempt(ctx context.Context, writer *store.Writer, updates []*
 	case err == nil && !tx.Empty():
 		r.setHead(head)
 		r.publish(tx.Changes)
-		signal(r.committed)
+		state.Signal(r.committed)
 	}
 	return err
 }

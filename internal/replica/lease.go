@@ -10,6 +10,7 @@ import (
 	"google.golang.org/genproto/googleapis/rpc/code"
 
 	"github.com/upkeep/upkeep/internal/fleet"
+	"github.com/upkeep/upkeep/internal/state"
 	"github.com/upkeep/upkeep/internal/store"
 )
 
@@ -111,7 +112,7 @@ func (r *Replica) contend(ctx context.Context) {
 		term.extend(asked, r.config.Lease)
 		r.term.Store(term)
 		r.config.Log.Info("leading", "epoch", epoch)
-		signal(r.wake)
+		state.Signal(r.wake)
 	}
 }
 
@@ -136,7 +137,7 @@ func (r *Replica) Resign(ctx context.Context) {
 	}
 	term.timer.Stop()
 	term.end("shutting down")
-	signal(r.wake)
+	state.Signal(r.wake)
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	_ = r.config.DB.RenewLease(ctx, r.config.Name, term.Epoch, min(r.config.Lease/safetyShare, pollInterval)) // or else it expires

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/upkeep/upkeep/internal/state"
 	"github.com/upkeep/upkeep/internal/store"
 )
 
@@ -87,7 +88,7 @@ func (r *Replica) take() []*request {
 		r.queue.requests[0], r.queue.requests = nil, r.queue.requests[1:]
 	}
 	if len(r.queue.requests) > 0 {
-		signal(r.wake)
+		state.Signal(r.wake)
 	}
 	return taken
 }
@@ -117,7 +118,7 @@ func (r *Replica) listen(ctx context.Context) {
 		err := r.config.DB.Listen(ctx, func(revision int64) {
 			if revision > r.revision.Load() {
 				r.heard.Store(revision)
-				signal(r.wake)
+				state.Signal(r.wake)
 			}
 		})
 		if !errors.Is(err, context.Canceled) {

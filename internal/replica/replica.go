@@ -132,7 +132,7 @@ func (r *Replica) Update(ctx context.Context, update func(*state.Tx) error) erro
 	if closed {
 		return errStopped
 	}
-	signal(r.wake)
+	state.Signal(r.wake)
 	select {
 	case <-waiting.done:
 	case <-ctx.Done():
@@ -191,11 +191,4 @@ func (r *Replica) publish(changes []state.Change) {
 func (r *Replica) setHead(head store.Head) {
 	r.head, r.world.LastEventID, r.world.LastOperationID = head, head.LastEventID, head.LastOperationID
 	r.revision.Store(head.Revision)
-}
-
-func signal(channel chan struct{}) {
-	select {
-	case channel <- struct{}{}:
-	default:
-	}
 }

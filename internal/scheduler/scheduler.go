@@ -129,12 +129,7 @@ func (s *Scheduler) follow(world *state.World, changes []state.Change) {
 // StopWork starts nothing more, and stops the running work. It returns once that is confirmed, or when ctx ends.
 func (s *Scheduler) StopWork(ctx context.Context) {
 	changed := make(chan struct{}, 1)
-	defer s.config.Replica.Subscribe(func(*state.World, []state.Change) {
-		select {
-		case changed <- struct{}{}:
-		default:
-		}
-	})()
+	defer s.config.Replica.Subscribe(func(*state.World, []state.Change) { state.Signal(changed) })()
 	err := s.config.Replica.Update(ctx, func(*state.Tx) error { s.Close(); return nil })
 	for err == nil && s.working() {
 		select {

@@ -12,10 +12,10 @@ import (
 
 // EventFilter picks events. Empty fields pick all.
 type EventFilter struct {
-	Kinds                              []string
-	Name, Target, Rollout, Type, Actor string
-	Since                              time.Time
-	Before                             int64 // an id
+	Kinds, Types                 []string
+	Name, Target, Rollout, Actor string
+	Since                        time.Time
+	Before                       int64 // an id
 }
 
 // Events lists the audit log. With no filter, the ids have no gap except where retention has removed the oldest.
@@ -27,7 +27,9 @@ func (s *Store) Events(ctx context.Context, pick EventFilter, page Page) ([]*pb.
 	f.equal("name", pick.Name)
 	f.equal("target", pick.Target)
 	f.equal("rollout", pick.Rollout)
-	f.equal("type", pick.Type)
+	if len(pick.Types) > 0 {
+		f.where("type = ANY(?)", pick.Types)
+	}
 	f.equal("actor", pick.Actor)
 	if !pick.Since.IsZero() {
 		f.where("time >= ?", pick.Since)
