@@ -93,9 +93,6 @@ func (a *agent) prepare() (err error) {
 		if a.Commands, err = filepath.Abs(a.Commands); err != nil {
 			return err
 		}
-		if _, err := os.ReadDir(a.Commands); err != nil {
-			return fmt.Errorf("read the commands folder: %w", err)
-		}
 	}
 	if a.runs, err = runs.Open(a.state.path("runs")); err != nil {
 		return err

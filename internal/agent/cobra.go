@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	upkeep "github.com/upkeep/upkeep/clients/go"
 	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
 	"github.com/upkeep/upkeep/internal/agent/runs"
 	"github.com/upkeep/upkeep/internal/cli"
@@ -74,6 +75,9 @@ func (o *options) check() error {
 	case o.hostSetup && runtime.GOOS != "linux":
 		return errors.New("--host-setup needs Linux")
 	}
+	if _, err := os.ReadDir(o.Commands); o.Commands != "" && err != nil {
+		return fmt.Errorf("read the commands folder: %w", err)
+	}
 	if o.StateDir != "" {
 		return nil
 	}
@@ -91,13 +95,20 @@ func (o *options) run(command *cobra.Command) error {
 		return err
 	}
 	if o.Token, err = o.server.Token(); err != nil {
-		return err
+		return cli.BadInput(err)
 	}
 	if o.hostSetup {
 		o.Host = &hostsetup.Host{Root: o.hostRoot}
 	}
 	o.Supervisor = []string{self, command.Name(), "supervise", "--stop-grace=" + o.StopGrace.String()}
-	o.Dial, o.Version, o.Log = o.server.DialWithToken, version.String(), slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
+	o.Dial = func(token string, opts ...upkeep.Option) (*upkeep.Client, error) {
+		client, err := o.server.DialWithToken(token, opts...)
+		if err != nil {
+			return nil, cli.BadInput(err) // dialling calls nobody, so it is the settings that are wrong
+		}
+		return client, nil
+	}
+	o.Version, o.Log = version.String(), slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
 	return Run(command.Context(), o.Config)
 }
 

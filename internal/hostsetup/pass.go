@@ -104,39 +104,48 @@ func (h *Host) items(setup *pb.HostSetup) []item {
 	return items
 }
 
+// maxTries bounds how often one pass tries a change whose evidence keeps changing.
+const maxTries = 3
+
 // settle makes the changes that the pass allows, and looks again after each.
 func (p *pass) settle(i item) result {
 	if needed, waits := p.unmetNeed(i); waits {
 		return result{item: i, lack: "needs " + needed.name, stuck: needed.stuck || needed.fault != nil}
 	}
 	var made []string
-	for {
+	var failed failure
+	for tries := 0; ; {
 		next, err := i.inspect()
 		switch {
 		case next == nil || err != nil:
 			delete(p.failures, i.identity())
 			return result{item: i, fault: err}
 		case !p.allows(next):
-			if failed := p.failures[i.identity()]; failed.of == next.identity() {
-				return result{item: i, fault: failed.err}
+			if known := p.failures[i.identity()]; known.of == next.identity() {
+				return result{item: i, fault: known.err}
 			}
 			return result{item: i, lack: next.lack}
+		case slices.Contains(made, next.lack):
+			return p.giveUp(i, next, faultf("NotVerified", "the change did not take: %s", next.lack))
+		case failed.of == next.identity() || tries == maxTries:
+			// Evidence that changed during a try may be a repair that has just ended, so that is tried again.
+			return p.giveUp(i, next, failed.err)
 		case p.interrupted != nil && p.interrupted():
 			return result{item: i, fault: ErrInterrupted}
-		case slices.Contains(made, next.lack):
-			err = faultf("NotVerified", "the change did not take: %s", next.lack)
-		default:
-			_, _ = fmt.Fprintf(p.output, "%s: %s; mending that\n", i.name, next.lack)
-			made, err = append(made, next.lack), next.make()
 		}
-		if err != nil {
-			// The try itself may have changed the evidence.
-			if after, _ := i.inspect(); after != nil {
-				p.failures[i.identity()] = failure{after.identity(), err}
-			}
-			return result{item: i, fault: err}
+		_, _ = fmt.Fprintf(p.output, "%s: %s; mending that\n", i.name, next.lack)
+		if err := next.make(); err != nil {
+			_, _ = fmt.Fprintf(p.output, "%s: %v\n", i.name, err)
+			failed, tries = failure{next.identity(), err}, tries+1
+		} else {
+			made = append(made, next.lack)
 		}
 	}
+}
+
+func (p *pass) giveUp(i item, on *change, err error) result {
+	p.failures[i.identity()] = failure{on.identity(), err}
+	return result{item: i, fault: err}
 }
 
 func (p *pass) unmetNeed(i item) (result, bool) {

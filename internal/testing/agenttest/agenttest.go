@@ -117,11 +117,16 @@ func (a *Agent) Kill() {
 	}
 }
 
-// Reboot kills the agent, and starts it with a new boot id.
-func (a *Agent) Reboot() {
-	a.t.Helper()
+// PowerOff kills the agent, and gives its next start a new boot id.
+func (a *Agent) PowerOff() {
 	a.Kill()
 	a.newBootID()
+}
+
+// Reboot is PowerOff and Start.
+func (a *Agent) Reboot() {
+	a.t.Helper()
+	a.PowerOff()
 	a.Start()
 }
 
