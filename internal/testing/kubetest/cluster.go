@@ -180,7 +180,7 @@ func (c *Cluster) connect(ctx context.Context) error {
 
 func (c *Cluster) grantRole(ctx context.Context) error {
 	_, source, _, _ := runtime.Caller(0)
-	role, err := os.ReadFile(filepath.Join(filepath.Dir(source), "../../../deploy/kubernetes/clusterrole.yaml")) //nolint:gosec // a fixed file
+	role, err := os.ReadFile(filepath.Join(filepath.Dir(source), "../../../deploy/kubernetes/clusterrole.yaml"))
 	if err != nil {
 		return err
 	}

@@ -48,7 +48,7 @@ func (c *Cluster) run(name string, args ...string) error {
 		return err
 	}
 	defer func() { _ = input.Close() }()
-	command := exec.Command("sh", append([]string{"-c", tether, name, path}, args...)...) //nolint:gosec,noctx // the tether ends it
+	command := exec.Command("sh", append([]string{"-c", tether, name, path}, args...)...)
 	command.Dir, command.Stdin, command.Stdout, command.Stderr = c.dir, input, log, log
 	// In a group of its own, the tether outlives a Ctrl-C and so can do its work.
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
