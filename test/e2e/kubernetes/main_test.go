@@ -11,8 +11,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/upkeep/upkeep/internal/testing/ironictest"
 	"github.com/upkeep/upkeep/internal/testing/kubetest"
-	"github.com/upkeep/upkeep/internal/testing/pgtest"
+	"github.com/upkeep/upkeep/internal/testing/upkeeptest"
 )
 
 var shared *kubetest.Cluster
@@ -28,14 +29,29 @@ func sharedCluster(t testing.TB) *kubetest.Cluster {
 	return shared
 }
 
+var ironic *ironictest.Server
+
+var startIronic = sync.OnceValue(func() (err error) {
+	ironic, err = ironictest.Start(ironictest.Options{})
+	return err
+})
+
+func sharedIronic(t testing.TB) *ironictest.Server {
+	require.NoError(t, startIronic())
+	return ironic
+}
+
 func TestMain(m *testing.M) {
 	// The tests mostly wait for Kubernetes' timers, so more can run at once than there are cores.
 	if err := flag.Set("test.parallel", "24"); err != nil {
 		panic(err)
 	}
-	code := pgtest.Run(m)
+	code := upkeeptest.Run(m)
 	if shared != nil {
 		shared.Stop()
+	}
+	if ironic != nil {
+		ironic.Stop()
 	}
 	os.Exit(code)
 }
