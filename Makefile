@@ -16,10 +16,10 @@ BENCHFLAGS ?=
 STAMP = -X github.com/upkeep/upkeep/internal/version.release=$(VERSION)
 NODE_MODULES := clients/node_modules/.package-lock.json
 
-.PHONY: help build demo test test-race e2e faults bench generate verify lint breaking dist dist-check protodeps
+.PHONY: help build demo test test-race test-clients e2e faults bench generate verify lint breaking dist dist-check protodeps
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-11s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build bin/upkeep
 	go build -ldflags '$(STAMP)' -o bin/upkeep ./cmd/upkeep
@@ -34,6 +34,9 @@ test: ## Run the tests that need only PostgreSQL
 test-race: ## Run them under the race detector
 	CGO_ENABLED=1 go test -race -timeout 20m $(TESTFLAGS) ./...
 
+test-clients: build $(NODE_MODULES) ## Test the TypeScript client and the dashboard's logic
+	cd clients && npm test
+
 e2e: build $(NODE_MODULES) ## Test against real Ironic, Kubernetes, Prometheus and Chromium (.ci/install gets them)
 	go test -tags e2e -timeout 20m $(TESTFLAGS) ./test/e2e/...
 	cd clients/dashboard && npm run e2e
@@ -47,9 +50,8 @@ bench: build ## Measure the figures in the docs; needs a quiet machine
 generate: protodeps $(NODE_MODULES) ## Rewrite all generated files
 	buf format --write proto
 	buf generate
+	cd clients && npm run generate && npm run build
 	go generate ./...
-	cd clients/ts && npm run --if-present generate && npm run --if-present build
-	cd clients/dashboard && npm run --if-present generate && npm run build
 
 verify: ## Fail if a generated file is stale
 	tools/changes-nothing $(MAKE) generate

@@ -1,4 +1,4 @@
-# Scrape each replica by itself, in a job named upkeep. docs/operating.md describes the metrics.
+# Scrape each replica by itself, in a job named upkeep. docs/monitoring.md describes the metrics.
 # Every replica reports the whole fleet, hence `max`.
 groups:
   - name: upkeep

@@ -4,7 +4,6 @@ package tracing
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/url"
 	"os"
@@ -20,6 +19,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 	"google.golang.org/grpc"
 
+	"github.com/upkeep/upkeep/internal/fleet"
 	"github.com/upkeep/upkeep/internal/version"
 )
 
@@ -42,7 +42,7 @@ func New(ctx context.Context, endpoint string) (*Tracer, error) {
 	if endpoint != "" {
 		base, err := url.Parse(endpoint)
 		if err != nil || base.Host == "" || (base.Scheme != "http" && base.Scheme != "https") {
-			return nil, errors.New("--otlp-endpoint must be an http or https URL, such as http://127.0.0.1:4318")
+			return nil, fleet.Invalid("--otlp-endpoint", "it must be an http or https URL, such as http://127.0.0.1:4318")
 		}
 		base.Path = strings.TrimSuffix(strings.TrimSuffix(base.Path, "/"), "/v1/traces") + "/v1/traces"
 		options = append(options, otlptracehttp.WithEndpointURL(base.String()))

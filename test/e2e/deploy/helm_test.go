@@ -67,7 +67,7 @@ func TestChartInstallsOnARealAPIServer(t *testing.T) {
 
 	for account, allowed := range map[string]bool{"upkeep": true, "other-upkeep": false} {
 		_, err := try(t, nil, "kubectl", "--kubeconfig", cluster.AdminKubeconfigPath,
-			"auth", "can-i", "patch", "nodes", "--as=system:serviceaccount:ops:" +account)
+			"auth", "can-i", "patch", "nodes", "--as=system:serviceaccount:ops:"+account)
 		require.Equal(t, allowed, err == nil, "%s: %v", account, err)
 	}
 }

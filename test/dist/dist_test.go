@@ -1,0 +1,98 @@
+//go:build e2e
+
+// Package dist checks that upkeep works away from its checkout, as `make dist` and `go install` deliver it.
+package dist
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"debug/elf"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/upkeep/upkeep/internal/testing/upkeeptest"
+)
+
+const module = "github.com/upkeep/upkeep"
+
+func run(t *testing.T, dir string, env []string, program string, args ...string) string {
+	t.Helper()
+	command := exec.CommandContext(t.Context(), program, args...)
+	command.Dir, command.Env = dir, append(os.Environ(), env...)
+	out, err := command.CombinedOutput()
+	require.NoError(t, err, "%s %v:\n%s", program, args, out)
+	return strings.TrimSpace(string(out))
+}
+
+func TestArchive(t *testing.T) {
+	out, name := t.TempDir(), fmt.Sprintf("upkeep_v9.8.7_%s_%s", runtime.GOOS, runtime.GOARCH)
+	run(t, "../..", nil, "make", "dist", "DIST="+out, "VERSION=v9.8.7", "PLATFORMS="+runtime.GOOS+"/"+runtime.GOARCH)
+
+	archive, err := os.ReadFile(filepath.Join(out, name+".tar.gz"))
+	require.NoError(t, err)
+	sums, err := os.ReadFile(filepath.Join(out, "SHA256SUMS"))
+	require.NoError(t, err)
+	require.Equal(t, fmt.Sprintf("%x  %s.tar.gz\n", sha256.Sum256(archive), name), string(sums))
+
+	run(t, out, nil, "tar", "-xzf", name+".tar.gz")
+	require.FileExists(t, filepath.Join(out, name, "LICENSE"))
+	require.FileExists(t, filepath.Join(out, name, "deploy/systemd/upkeep.service"))
+	binary := filepath.Join(out, name, "upkeep")
+	if runtime.GOOS == "linux" {
+		program, err := elf.Open(binary)
+		require.NoError(t, err)
+		defer program.Close()
+		require.Nil(t, program.Section(".interp"), "the binary must be static")
+	}
+	runMainJob(t, binary, "v9.8.7")
+}
+
+// TestGoInstall installs the last commit, with git fetching the module from this repository.
+func TestGoInstall(t *testing.T) {
+	repository, commit := run(t, ".", nil, "git", "rev-parse", "--show-toplevel"), run(t, ".", nil, "git", "rev-parse", "HEAD")
+	out := t.TempDir()
+	run(t, out, []string{
+		"GOBIN=" + out, "GOPRIVATE=" + module, "GIT_ALLOW_PROTOCOL=file",
+		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://" + repository + ".insteadOf", "GIT_CONFIG_VALUE_0=https://" + module,
+	}, "go", "install", module+"/cmd/upkeep@"+commit)
+	// Go names a tagged commit by its tag, and any other by the start of its hash.
+	runMainJob(t, filepath.Join(out, "upkeep"), cmp.Or(run(t, ".", nil, "git", "tag", "--points-at", commit, "--list", "v*"), commit[:12]))
+}
+
+// runMainJob has a server on its private database run a real command through an agent.
+func runMainJob(t *testing.T, binary, version string) {
+	t.Helper()
+	dir := t.TempDir()
+	t.Chdir(dir)
+	require.NoError(t, os.Mkdir("commands", 0o700))
+	require.NoError(t, os.WriteFile("commands/patch", []byte("#!/bin/sh\necho \"$1\" >'"+dir+"/patched'\n"), 0o700))
+	require.NoError(t, os.WriteFile("fleet.yaml", []byte("{kind: Target, name: web-1, spec: {}}"), 0o600))
+
+	server := upkeeptest.StartProcess(t, upkeeptest.Options{Binary: binary, PrivateDatabase: true})
+	env := []string{"UPKEEP_ADDR=" + server.GRPCAddr, "UPKEEP_TOKEN=" + upkeeptest.Token}
+	require.Contains(t, run(t, dir, env, binary, "version"), version)
+	run(t, dir, env, binary, "apply", "-f", "fleet.yaml")
+
+	agent := exec.CommandContext(t.Context(), binary, "agent", "--target=web-1", "--commands=commands", "--state-dir=state")
+	agent.Env, agent.Stderr = append(os.Environ(), env...), t.Output()
+	require.NoError(t, agent.Start())
+	t.Cleanup(func() { _ = agent.Wait() })
+
+	run(t, dir, env, binary, "run", "command", "web-1", "--timeout=2m", "--", "patch", "6.12")
+	patched, err := os.ReadFile("patched")
+	require.NoError(t, err)
+	require.Equal(t, "6.12\n", string(patched))
+
+	response, err := http.Get("http://" + server.HTTPAddr + "/")
+	require.NoError(t, err)
+	defer response.Body.Close()
+	require.Equal(t, http.StatusOK, response.StatusCode, "the dashboard must be inside the binary")
+}
