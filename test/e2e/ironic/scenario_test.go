@@ -104,11 +104,11 @@ func TestCleaningFailsTwiceWithAKillBetweenManageAndProvide(t *testing.T) {
 	require.Equal(t, "CleanFailed", first.GetLastError().GetType())
 	require.Contains(t, s.Target("host").GetLastError().GetMessage(), "the disk is broken")
 
-	managed := make(chan struct{})
+	managed, killed := make(chan struct{}), process.Exited()
 	s.proxy.On("manage", func(_ ironictest.Request, reply http.ResponseWriter, forward func(http.ResponseWriter)) {
 		forward(reply) // which the server sees only once this returns
 		close(managed)
-		<-process.Exited()
+		<-killed
 	})
 	s.retry()
 	<-managed
