@@ -33,17 +33,21 @@ func TestNothingThatIsNotBlankIsOverwritten(t *testing.T) {
 	partitionTable := append(make([]byte, 446), 0, 0, 2, 0, 0x83, 0, 0, 0, 1, 0, 0, 0, 0, 16, 0, 0)
 	partitionTable = append(append(partitionTable, make([]byte, 48)...), 0x55, 0xaa)
 	for holds, fill := range map[string]func(*rig){
-		"xfs":                    func(r *rig) { r.Run("mkfs.xfs", "-q", r.Path("/dev/sdb")) },
-		"a dos partition table":  func(r *rig) { r.WriteAt("/dev/sdb", 0, partitionTable) },
-		"data at byte 7":         func(r *rig) { r.WriteAt("/dev/sdb", 7, []byte{1}) },
-		"data at byte 20000003":  func(r *rig) { r.WriteAt("/dev/sdb", 20000003, []byte{1}) },
-		"data at byte 335544319": func(r *rig) { r.WriteAt("/dev/sdb", hosttest.DiskBytes-1, []byte{1}) },
+		"xfs":                   nil,
+		"a dos partition table": func(r *rig) { r.WriteAt("/dev/sdb", 0, partitionTable) },
+		"data at byte 7":        func(r *rig) { r.WriteAt("/dev/sdb", 7, []byte{1}) },
+		"data at byte 20000003": func(r *rig) { r.WriteAt("/dev/sdb", 20000003, []byte{1}) },
+		"data at byte 25165823": func(r *rig) { r.WriteAt("/dev/sdb", hosttest.DiskBytes-1, []byte{1}) },
 	} {
 		t.Run(holds, func(t *testing.T) {
 			r := newRig(t, oneDisk)
-			r.AddDisk("sdb", "")
 			r.AddDisk("sdc", "")
-			fill(r)
+			if fill == nil {
+				r.AddXFSDisk("sdb")
+			} else {
+				r.AddDisk("sdb", "")
+				fill(r)
+			}
 			before := r.beginning("/dev/sdb")
 			r.requireFault("Filesystem", "NotBlank", "/dev/sdb holds "+holds)
 			require.Empty(t, r.MountedAt("/data", "SOURCE"))
@@ -121,8 +125,7 @@ func TestAMountIsNeverStacked(t *testing.T) {
 
 func TestADamagedFilesystemIsShownUntilItIsRepaired(t *testing.T) {
 	r := newRig(t, `filesystems {device: "/dev/sdb" type: "xfs"} mounts {device: "/dev/sdb" mount_point: "/data"}`)
-	node := r.AddDisk("sdb", "")
-	r.Run("mkfs.xfs", "-q", node)
+	node := r.AddXFSDisk("sdb")
 	uuid := r.Probe("/dev/sdb", "UUID")
 	r.DamageXFS("/dev/sdb")
 	r.requireFault("Mount", "MountFailed", "mount exited with status 32")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"os/exec"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -19,7 +20,7 @@ import (
 const disks = `{kind: Rollout, name: disks, spec: {selector: role=db, standing: true,
   template: {retry: {maxAttempts: 1, initialBackoff: 1ms}, steps: [{hostSetup: {%s}}]}}}`
 
-const oneDisk = "filesystems: [{device: /dev/sdb, type: xfs}], mounts: [{device: /dev/sdb, mountPoint: /data}]"
+const oneDisk = "filesystems: [{device: /dev/sdb, type: ext4}], mounts: [{device: /dev/sdb, mountPoint: /data}]"
 
 func startHost(t *testing.T, server *upkeeptest.Server, target string, machine *hosttest.Machine) *agenttest.Agent {
 	return agenttest.Start(t, server, target, agenttest.Options{Flags: []string{"--host-setup", "--host-root", machine.Root, "--recheck-interval", "200ms"}})
@@ -113,14 +114,13 @@ func TestAMountWaitsForItsPointToBeFreeAndDriftIsMendedWithinTheRules(t *testing
 func TestADamagedXFSIsMountedOnceItIsRepairedAndARestartSetsOffNothing(t *testing.T) {
 	t.Parallel()
 	machine := hosttest.New(t)
-	node := machine.AddDisk("sdb", "")
-	machine.Run("mkfs.xfs", "-q", node)
+	node := machine.AddXFSDisk("sdb")
 	uuid := machine.Probe("/dev/sdb", "UUID")
 	machine.DamageXFS("/dev/sdb")
 	server := upkeeptest.StartProcess(t, shortLease)
 	addTargets(server.Server, "db-1")
 	startHost(t, server.Server, "db-1", machine)
-	server.MustApply(disks, oneDisk)
+	server.MustApply(disks, strings.Replace(oneDisk, "ext4", "xfs", 1))
 	require.Contains(t, awaitGivingUp(server.Server), "mount /data: mount exited with status 32")
 
 	connected := server.Target("db-1").GetAgent().GetConnectTime().AsTime()

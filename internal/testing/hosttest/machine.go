@@ -12,8 +12,11 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// DiskBytes is a little more than the least that xfs accepts. The files are sparse.
-const DiskBytes = 320 << 20
+// Disks are small, since a blank one is read whole. An array, or a large disk, has room for xfs.
+const (
+	DiskBytes  = 24 << 20
+	largeBytes = 320 << 20
+)
 
 // Machine is a host beneath a folder. Its methods take paths as a setup has them.
 type Machine struct {
@@ -60,11 +63,20 @@ func (m *Machine) Read(path string) string {
 }
 
 // AddDisk adds a blank disk as /dev/NAME, and gives its real node.
-func (m *Machine) AddDisk(name, model string) string {
+func (m *Machine) AddDisk(name, model string) string { return m.addDisk(name, model, DiskBytes) }
+
+// AddXFSDisk is AddDisk for one that holds an xfs.
+func (m *Machine) AddXFSDisk(name string) string {
+	node := m.addDisk(name, "", largeBytes)
+	m.Run("mkfs.xfs", "-q", node)
+	return node
+}
+
+func (m *Machine) addDisk(name, model string, size int64) string {
 	m.Write("/disks/"+name, "")
-	require.NoError(m.t, os.Truncate(m.Path("/disks/"+name), DiskBytes))
+	require.NoError(m.t, os.Truncate(m.Path("/disks/"+name), size))
 	node := m.Run("losetup", "--find", "--show", m.Path("/disks/"+name))
-	m.Write("/sys/block/"+name+"/size", fmt.Sprintln(DiskBytes/512))
+	m.Write("/sys/block/"+name+"/size", fmt.Sprintln(size/512))
 	m.Write("/sys/block/"+name+"/device/model", fmt.Sprintf("%-40s\n", model))
 	require.NoError(m.t, os.Symlink(node, m.Path("/dev/"+name)))
 	return node

@@ -118,7 +118,7 @@ func (c *mdadmCall) createArray() error {
 		}
 	}
 	data := c.file(arrayData, block.uuidText())
-	if err := errors.Join(appendTo(data, ""), os.Truncate(data, DiskBytes)); err != nil {
+	if err := errors.Join(appendTo(data, ""), os.Truncate(data, largeBytes)); err != nil {
 		return err
 	}
 	return c.start("create")
