@@ -41,7 +41,7 @@ func NewRoot() *cobra.Command {
 		{"See what is going on", []*cobra.Command{
 			s.get(), s.describe(), s.status(), s.why(), s.follow(), s.wait(), s.logs(), s.events(), s.report(), s.preview(),
 		}},
-		{"Steer", append(s.verbs(), s.freeze(), s.unfreeze(), s.override(), s.override(), s.setCondition())},
+		{"Steer", append(s.verbs(), s.freeze(), s.unfreeze(), s.override(), s.setCondition())},
 		{"Access", []*cobra.Command{s.token(), s.whoami()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
