@@ -14,6 +14,29 @@ import (
 	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
 )
 
+// This runs a step on the target web-1, and waits for its end.
+func Example() {
+	ctx := context.Background()
+	client, err := upkeep.Dial(os.Getenv("UPKEEP_ADDR"), os.Getenv("UPKEEP_TOKEN"), upkeep.WithRetry(30*time.Second))
+	if err != nil {
+		log.Fatal(err)
+	}
+	sleep := &pb.Step{Action: &pb.Step_Sleep{Sleep: &pb.Sleep{Duration: durationpb.New(100 * time.Millisecond)}}}
+	operation := &pb.Operation{Name: "nap", Spec: &pb.OperationSpec{Target: "web-1", Steps: []*pb.Step{sleep}}}
+	if _, err := client.CreateOperation(ctx, &pb.CreateOperationRequest{Operation: operation}); err != nil {
+		log.Fatal(upkeep.Reason(err), ": ", err)
+	}
+	err = client.Until(ctx, &pb.WatchRequest{Name: "nap"}, func(ctx context.Context) (done bool, err error) {
+		operation, err = client.GetOperation(ctx, &pb.GetOperationRequest{Name: "nap"})
+		return operation.GetStatus().GetEndTime() != nil, err
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(operation.GetStatus().GetState())
+	_ = client.Close()
+}
+
 func ExampleClient_Follow() {
 	client, err := upkeep.Dial(upkeep.DefaultAddr, os.Getenv("UPKEEP_TOKEN"))
 	if err != nil {

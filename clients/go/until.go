@@ -11,6 +11,7 @@ import (
 const (
 	pollInterval = time.Second
 	minPause     = 50 * time.Millisecond
+	maxPause     = 5 * time.Second
 	checkTimeout = time.Minute
 )
 
@@ -45,8 +46,8 @@ func (c *Client) Until(ctx context.Context, wake *pb.WatchRequest, check func(co
 		if done || err != nil {
 			return err
 		}
-		// However many events come, a follower keeps the server busy for at most half of the time.
-		sleep(ctx, max(minPause, min(took, pollInterval)))
+		// However many events come, a check that costs the server more is made less often.
+		sleep(ctx, min(max(took, minPause), maxPause))
 		select {
 		case <-changed:
 		case <-time.After(pollInterval):

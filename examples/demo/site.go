@@ -132,10 +132,14 @@ func (s *site) start(name string, env []string, args ...string) (*process, error
 func (s *site) await(ctx context.Context, p *process, wanted string, args ...string) error {
 	ctx, cancel := context.WithTimeout(ctx, startPatience)
 	defer cancel()
+	var last error
 	for {
 		out, err := s.output(ctx, args...)
 		if err == nil && strings.Contains(out, wanted) {
 			return nil
+		}
+		if ctx.Err() == nil {
+			last = err
 		}
 		select {
 		case <-time.After(100 * time.Millisecond):
@@ -144,7 +148,7 @@ func (s *site) await(ctx context.Context, p *process, wanted string, args ...str
 		case <-ctx.Done():
 		}
 		log, unread := os.ReadFile(p.log)
-		return errors.Join(fmt.Errorf("upkeep %s did not come up:\n%s", p.Args[1], log), unread)
+		return errors.Join(fmt.Errorf("upkeep %s did not come up:\n%s", p.Args[1], log), unread, last)
 	}
 }
 

@@ -39,18 +39,20 @@ func Execute(root *cobra.Command) int {
 	if err == nil {
 		return 0
 	}
+	printer := view.NewPrinter(root.ErrOrStderr())
 	if !began {
-		err = advisedError{BadInput(err), fmt.Sprintf("See %q.", command.CommandPath()+" --help")}
+		printer.Text(fmt.Sprintf("error: %s\nSee %q.\n", errorText(err), command.CommandPath()+" --help"))
+		return exitBadInput
 	}
 	var interruption signalError
 	if errors.As(context.Cause(ctx), &interruption) && isCancellation(err) {
 		err = exitWith(signalExitBase+int(interruption), nil)
 	}
 	if text := errorText(err); text != "" {
-		view.NewPrinter(root.ErrOrStderr()).Blockf(0, "error: %s", text)
+		printer.Blockf(0, "error: %s", text)
 	}
 	if advice := (advisedError{}); errors.As(err, &advice) {
-		view.NewPrinter(root.ErrOrStderr()).Linef("%s", advice.advice)
+		printer.Linef("%s", advice.advice)
 	}
 	return exitCode(err)
 }

@@ -52,6 +52,14 @@ func TestAnErrorCannotSteerTheTerminalOrForgeALine(t *testing.T) {
 	require.Equal(t, "error: \\x1b[2Jdisk\n  | all is well\n", out)
 }
 
+func TestNoCommandIsThereTwice(t *testing.T) {
+	var seen []string
+	for _, command := range documented(NewRoot()) {
+		require.NotContains(t, seen, command.CommandPath())
+		seen = append(seen, command.CommandPath())
+	}
+}
+
 func TestExamplesUseOnlyFlagsThatExist(t *testing.T) {
 	for _, command := range documented(NewRoot()) {
 		for line := range strings.Lines(command.Example) {

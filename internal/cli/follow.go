@@ -173,6 +173,8 @@ func rolloutOutcome(rollout *pb.Rollout) (bool, error) {
 	switch {
 	case status.GetState() == pb.RolloutStatus_SUCCEEDED, standing && sightOf(rollout).meets(goal{condition: fleet.Available, status: fleet.True}):
 		return true, nil
+	case finished(rollout) && counts.GetTotal() == 0:
+		return true, errors.New(view.Join(": ", name+" ended "+stateOf(rollout), status.GetMessage()))
 	case finished(rollout):
 		return true, advisedError{
 			errors.New(view.Join(": ", name+" ended "+stateOf(rollout), status.GetMessage())),

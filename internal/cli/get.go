@@ -2,14 +2,13 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
+	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
 	"github.com/upkeep/upkeep/internal/cli/view"
 	"github.com/upkeep/upkeep/internal/fleet"
 )
@@ -48,7 +47,13 @@ func (s *session) get() *cobra.Command {
 		}
 		list.Printer = s.out
 		read := func(ctx context.Context) ([]fleet.Resource, error) { return s.read(ctx, refs, sc.selector, filter) }
-		if watch {
+		switch {
+		case watch && len(refs) == 1 && refs[0] == ref{kind: fleet.KindOperation}:
+			picked := fleet.SelectorOf(string(sc.selector))
+			return s.watchOperations(ctx, &pb.WatchRequest{Target: target, Rollout: rollout}, list, read, func(r fleet.Resource) bool {
+				return picked.Matches(fleet.LabelsOf(r)) && (state == "" || strings.EqualFold(state, stateOf(r))) && (!unfinished || !finished(r))
+			})
+		case watch:
 			return s.watchList(ctx, refs, list, read)
 		}
 		resources, err := read(ctx)
@@ -73,49 +78,4 @@ func listKey(refs []ref) string {
 		return "resources"
 	}
 	return refs[0].kind.Plural()
-}
-
-// watchList reads again after events, since a row also changes through others: a rollout's through its operations.
-func (s *session) watchList(ctx context.Context, refs []ref, list *view.List, read func(context.Context) ([]fleet.Resource, error)) error {
-	began := time.Now()
-	shown := map[ref]string{}
-	return s.client.Until(ctx, wakeOn(refs...), func(ctx context.Context) (bool, error) {
-		resources, err := read(ctx)
-		if err != nil {
-			return false, err
-		}
-		var changed []fleet.Resource
-		rows := make(map[ref]string, len(resources))
-		for i, one := range refsOf(resources) {
-			// Rows are compared as of one instant, so that growing older is no change.
-			if rows[one] = fmt.Sprint(resources[i].GetEtag(), view.Cells(resources[i], began)); rows[one] != shown[one] {
-				changed = append(changed, resources[i])
-			}
-		}
-		left, err := s.lastLook(ctx, shown, rows)
-		if err != nil {
-			return false, err
-		}
-		shown = rows
-		list.Write(append(left, changed...), time.Now())
-		return false, s.out.Err()
-	})
-}
-
-// lastLook reads those that have left a list, so that --unfinished shows how work ended.
-func (s *session) lastLook(ctx context.Context, before, now map[ref]string) (left []fleet.Resource, err error) {
-	for one := range before {
-		if _, listed := now[one]; listed {
-			continue
-		}
-		switch resource, err := s.fetch(ctx, one); {
-		case status.Code(err) == codes.NotFound:
-			s.warnf("%s was deleted", one)
-		case err != nil:
-			return nil, err
-		default:
-			left = append(left, resource)
-		}
-	}
-	return left, nil
 }

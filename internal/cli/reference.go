@@ -65,7 +65,6 @@ func writeHelp(page *strings.Builder, command *cobra.Command) {
 	if command.Example != "" {
 		fmt.Fprintf(page, "```sh\n%s\n```\n\n", strings.TrimSpace(strings.ReplaceAll(command.Example, "\n  ", "\n")))
 	}
-	_, fromEnv := command.Annotations[EnvFlags]
 	var rows []string
 	command.LocalFlags().VisitAll(func(flag *pflag.Flag) {
 		if !flag.Hidden && flag.Name != "help" {
@@ -75,7 +74,7 @@ func writeHelp(page *strings.Builder, command *cobra.Command) {
 	if len(rows) > 0 {
 		fmt.Fprintf(page, "| Flag | Meaning | Default |\n|---|---|---|\n%s\n", strings.Join(rows, ""))
 	}
-	if fromEnv {
+	if _, fromEnv := command.Annotations[EnvFlags]; fromEnv {
 		page.WriteString("Each flag can be set by a variable: `--some-flag` by `UPKEEP_SOME_FLAG`.\n\n")
 	}
 }

@@ -68,7 +68,7 @@ type session struct {
 
 func (s *session) addFlags(flags *pflag.FlagSet) {
 	s.settings.AddFlags(flags)
-	flags.Var(&s.retryFor, "retry-for", "how long to retry a call while the server is unavailable (UPKEEP_RETRY_FOR)")
+	flags.Var(&s.retryFor, "retry-for", "how long to retry a call while the server is unavailable; also UPKEEP_RETRY_FOR")
 }
 
 // connected makes a command a client of the server.

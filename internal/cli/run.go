@@ -3,11 +3,15 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
@@ -64,10 +68,23 @@ func (s *session) run() *cobra.Command {
 			return err
 		}
 		if j.selector != "" {
-			return j.runRollout(ctx, command)
+			return inFlagTerms(j.runRollout(ctx, command))
 		}
-		return j.runOperations(ctx, command, args[1:])
+		return inFlagTerms(j.runOperations(ctx, command, args[1:]))
 	})
+}
+
+var (
+	argumentPath = regexp.MustCompile(`^\S*steps\[0\]\.\w+\.`)
+	specPath     = regexp.MustCompile(`^\S*spec\.(template\.)?`)
+)
+
+// inFlagTerms cuts the path in a refusal down to what the user typed, who never saw the request.
+func inFlagTerms(err error) error {
+	if status.Code(err) != codes.InvalidArgument {
+		return err
+	}
+	return BadInput(errors.New(specPath.ReplaceAllString(argumentPath.ReplaceAllString(errorText(err), "--set "), "")))
 }
 
 func (j *job) addFlags(flags *pflag.FlagSet) {
@@ -137,10 +154,8 @@ func (j *job) runRollout(ctx context.Context, command *cobra.Command) error {
 		forecast, err := j.client.PlanRollout(ctx, &pb.PlanRolloutRequest{Rollout: rollout})
 		return j.show("", forecast, err, func() { j.forecast(rollout.GetName(), forecast, "") })
 	}
-	if _, err := j.client.CreateRollout(ctx, &pb.CreateRolloutRequest{Rollout: rollout, Reason: j.spec.GetReason()}); err != nil {
-		return err
-	}
-	return j.created(ctx, command, []ref{{fleet.KindRollout, rollout.GetName()}}, "")
+	_, err := j.client.CreateRollout(ctx, &pb.CreateRolloutRequest{Rollout: rollout, Reason: j.spec.GetReason()})
+	return j.asked(ctx, command, []ref{{fleet.KindRollout, rollout.GetName()}}, "", err)
 }
 
 func (j *job) runOperations(ctx context.Context, command *cobra.Command, targets []string) error {
@@ -151,10 +166,8 @@ func (j *job) runOperations(ctx context.Context, command *cobra.Command, targets
 	}
 	j.spec.Target = targetName(targets[0])
 	request := &pb.CreateOperationRequest{Operation: &pb.Operation{Name: name, Spec: j.spec}, Reason: j.spec.GetReason(), ValidateOnly: j.dryRun}
-	if _, err := j.client.CreateOperation(ctx, request); err != nil {
-		return err
-	}
-	return j.created(ctx, command, []ref{{fleet.KindOperation, name}}, "")
+	_, err := j.client.CreateOperation(ctx, request)
+	return j.asked(ctx, command, []ref{{fleet.KindOperation, name}}, "", err)
 }
 
 // runSeveral makes all the operations or none, so that a mistyped target starts nothing.
@@ -172,14 +185,18 @@ func (j *job) runSeveral(ctx context.Context, command *cobra.Command, name strin
 			refs, request.Resources = append(refs, next), append(request.Resources, fleet.Wrap(operation))
 		}
 	}
-	if _, err := j.client.Apply(ctx, request); err != nil {
-		return err
-	}
-	return j.created(ctx, command, refs, selector(runLabel+"="+name))
+	_, err := j.client.Apply(ctx, request)
+	return j.asked(ctx, command, refs, selector(runLabel+"="+name), err)
 }
 
-// created tells of new work and follows it. The selector, if there is one, picks the same work.
-func (j *job) created(ctx context.Context, command *cobra.Command, refs []ref, labels selector) error {
+// asked tells what came of asking for work, and follows it. The selector, if there is one, picks the same work.
+func (j *job) asked(ctx context.Context, command *cobra.Command, refs []ref, labels selector, err error) error {
+	if code := status.Code(err); (code == codes.Unavailable || code == codes.Canceled) && !j.dryRun {
+		j.warnf("No answer came, so the work may exist. Before you ask again: upkeep get %s", refs[0])
+	}
+	if err != nil {
+		return err
+	}
 	for _, one := range refs {
 		j.out.Linef("%s %s", one, changeText(pb.ApplyResponse_Result_CREATED, j.dryRun))
 	}

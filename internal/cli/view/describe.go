@@ -153,6 +153,6 @@ func (p *Printer) EventTable(indent int) *Table {
 func EventRow(event *pb.Event) []string {
 	return []string{
 		Instant(event.GetTime()), fleet.Kind(event.GetKind()).Ref(event.GetName()), event.GetType(), event.GetActor(),
-		Join(" ", event.GetMessage(), parenthesized(event.GetReason())),
+		Join(" ", event.GetMessage(), only(!strings.Contains(event.GetMessage(), event.GetReason()), parenthesized(event.GetReason()))),
 	}
 }

@@ -66,7 +66,7 @@ func RolloutRows(rollout *pb.Rollout, forecast *pb.Forecast, why *pb.Explanation
 	state := only(status.GetState() != pb.RolloutStatus_RUNNING, strings.ToLower(status.GetState().String()))
 	head := Row{ID: "rollout", Phase: Join(": ", state, status.GetSummary())}
 	head.Text = head.Phase
-	if finish := forecast.GetFinishTime(); finish.AsTime().After(now) && forecast.GetDurationSource() != "default" {
+	if finish := forecast.GetFinishTime(); state == "" && finish.AsTime().Sub(now) >= time.Second && forecast.GetDurationSource() != "default" {
 		head.Text += "; about " + Span(finish.AsTime().Sub(now)) + " to go"
 	}
 	ended := counts.GetTotal() - counts.GetRunning() - counts.GetPending()

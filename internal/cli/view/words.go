@@ -22,7 +22,9 @@ func Span(d time.Duration) string {
 	case d >= 2*day:
 		return strings.Replace(fmt.Sprintf("%dd%dh", d/day, d%day/time.Hour), "d0h", "d", 1)
 	case d >= time.Hour:
-		return fleet.FormatDuration(d.Truncate(time.Minute))
+		return fleet.FormatDuration(d.Round(time.Minute))
+	case d < time.Second:
+		return "<1s"
 	}
 	return fleet.FormatDuration(d.Round(time.Second))
 }
