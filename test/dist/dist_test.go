@@ -18,6 +18,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/upkeep/upkeep/internal/testing/agenttest"
 	"github.com/upkeep/upkeep/internal/testing/upkeeptest"
 )
 
@@ -72,8 +73,6 @@ func runMainJob(t *testing.T, binary, version string) {
 	t.Helper()
 	dir := t.TempDir()
 	t.Chdir(dir)
-	require.NoError(t, os.Mkdir("commands", 0o700))
-	require.NoError(t, os.WriteFile("commands/patch", []byte("#!/bin/sh\necho \"$1\" >'"+dir+"/patched'\n"), 0o700))
 	require.NoError(t, os.WriteFile("fleet.yaml", []byte("{kind: Target, name: web-1, spec: {}}"), 0o600))
 
 	server := upkeeptest.StartProcess(t, upkeeptest.Options{Binary: binary, PrivateDatabase: true})
@@ -81,15 +80,9 @@ func runMainJob(t *testing.T, binary, version string) {
 	require.Contains(t, run(t, dir, env, binary, "version"), version)
 	run(t, dir, env, binary, "apply", "-f", "fleet.yaml")
 
-	agent := exec.CommandContext(t.Context(), binary, "agent", "--target=web-1", "--commands=commands", "--state-dir=state")
-	agent.Env, agent.Stderr = append(os.Environ(), env...), t.Output()
-	require.NoError(t, agent.Start())
-	t.Cleanup(func() { _ = agent.Wait() })
-
+	agent := agenttest.Start(t, server.Server, "web-1", agenttest.Options{Binary: binary, Commands: map[string]string{"patch": `echo "$1" >patched`}})
 	run(t, dir, env, binary, "run", "command", "web-1", "--timeout=2m", "--", "patch", "6.12")
-	patched, err := os.ReadFile("patched")
-	require.NoError(t, err)
-	require.Equal(t, "6.12\n", string(patched))
+	require.Equal(t, "6.12\n", agent.Read("patched"))
 
 	response, err := http.Get("http://" + server.HTTPAddr + "/")
 	require.NoError(t, err)

@@ -3,7 +3,6 @@ package operating
 import (
 	"context"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -11,28 +10,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
+	"github.com/upkeep/upkeep/internal/testing/agenttest"
 	"github.com/upkeep/upkeep/internal/testing/upkeeptest"
 )
-
-// startAgent serves the target web, whose command `note` adds its argument to the file that the result reads.
-func startAgent(t *testing.T, server *upkeeptest.Server) (notes func() []string) {
-	t.Helper()
-	dir := t.TempDir()
-	commands, record := filepath.Join(dir, "commands"), filepath.Join(dir, "notes")
-	require.NoError(t, os.Mkdir(commands, 0o700))
-	require.NoError(t, os.WriteFile(filepath.Join(commands, "note"), []byte("#!/bin/sh\necho \"$1\" >>'"+record+"'\n"), 0o700))
-	token, err := server.CreateToken(t.Context(), &pb.CreateTokenRequest{Token: &pb.Token{Name: "web", Role: pb.Token_AGENT, Target: "web"}})
-	require.NoError(t, err)
-	agent := exec.CommandContext(t.Context(), upkeeptest.Binary(t), "agent", "--target=web", "--commands", commands, "--state-dir", dir+"/state")
-	agent.Env, agent.Stderr = append(os.Environ(), "UPKEEP_ADDR="+server.GRPCAddr, "UPKEEP_TOKEN="+token.GetSecret()), t.Output()
-	require.NoError(t, agent.Start())
-	t.Cleanup(func() { _ = agent.Wait() })
-	return func() []string {
-		content, err := os.ReadFile(record)
-		require.NoError(t, err)
-		return strings.Fields(string(content))
-	}
-}
 
 // TestBackupAndRestore follows docs/operating.md.
 func TestBackupAndRestore(t *testing.T) {
@@ -47,7 +27,7 @@ func TestBackupAndRestore(t *testing.T) {
 		require.NoError(t, err)
 	}
 	server.MustApply("{kind: Target, name: web, spec: {}}")
-	notes := startAgent(t, server.Server)
+	agent := agenttest.Start(t, server.Server, "web", agenttest.Options{Commands: map[string]string{"note": `echo "$1" >>notes`}})
 	server.MustApply(note, "before")
 	server.AwaitState("before", pb.OperationStatus_SUCCEEDED)
 	server.MustApply("{kind: Freeze, name: wait, spec: {selector: '*'}}")
@@ -62,7 +42,7 @@ func TestBackupAndRestore(t *testing.T) {
 	for range 2 {
 		server.Stop()
 		server.Start()
-		server.MustApply("{kind: Target, name: web, spec: {}}")
+		awaitSeries(t, server.Server, map[string]float64{"leader": 1})
 	}
 	unfreeze("wait")
 	server.AwaitState("between", pb.OperationStatus_SUCCEEDED)
@@ -88,7 +68,7 @@ func TestBackupAndRestore(t *testing.T) {
 	unfreeze("restored-from-backup")
 	server.MustApply(note, "after")
 	server.AwaitState("after", pb.OperationStatus_SUCCEEDED)
-	require.Equal(t, []string{"before", "between", "after"}, notes())
+	require.Equal(t, "before\nbetween\nafter\n", agent.Read("notes"))
 }
 
 func TestRestoredIsRefusedWhileAServerLeads(t *testing.T) {
