@@ -177,8 +177,9 @@ func (r *rollout) add(op *fleet.Operation, sign int) {
 	switch purpose := op.Def.GetPurpose(); {
 	case op.Progress.GetDropped():
 	case purpose == pb.OperationStatus_PREPARE:
-		r.Preparing += unfinished
-		r.PrepareStart = fleet.Sooner(r.PrepareStart, fleet.Time(op.Status().GetStartTime()))
+		if r.Preparing += unfinished; sign > 0 {
+			r.PrepareStart = fleet.Sooner(r.PrepareStart, fleet.Time(op.Status().GetStartTime()))
+		}
 	case purpose == pb.OperationStatus_UNDO:
 		r.Undoing += unfinished
 	default:
