@@ -3,6 +3,7 @@ package auth
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"strings"
 
 	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
+	"github.com/upkeep/upkeep/internal/atomicfile"
 	"github.com/upkeep/upkeep/internal/state"
 	"github.com/upkeep/upkeep/internal/storagepb"
 )
@@ -20,8 +22,8 @@ import (
 // BootstrapName is the name of the first admin token.
 const BootstrapName = "bootstrap"
 
-// SavedTokenFile is the file, in the data folder, that holds a bootstrap token which upkeep made itself.
-const SavedTokenFile = "bootstrap-token"
+// savedTokenFile is the file, in the data folder, that holds a bootstrap token which upkeep made itself.
+const savedTokenFile = "bootstrap-token"
 
 const minBootstrapLength = 16
 
@@ -45,7 +47,7 @@ func Bootstrap(ctx context.Context, store state.Store, configured, dataDir strin
 
 func bootstrapFromFile(ctx context.Context, store state.Store, dataDir string) error {
 	cliPath, cliErr := cliTokenPath()
-	path := filepath.Join(dataDir, SavedTokenFile)
+	path := filepath.Join(dataDir, savedTokenFile)
 	if dataDir == "" {
 		path = cliPath
 	}
@@ -68,7 +70,7 @@ func bootstrapFromFile(ctx context.Context, store state.Store, dataDir string) e
 		return err
 	}
 	if cliErr == nil {
-		cliErr = writeSecret(cliPath, secret, os.Rename)
+		cliErr = writeSecret(cliPath, secret)
 	}
 	if cliErr != nil {
 		slog.WarnContext(ctx, "the CLI will not find the admin token by itself; set UPKEEP_TOKEN", "file", path, "error", cliErr)
@@ -122,25 +124,23 @@ func readSecret(path string) (string, error) {
 
 // createSecret saves a new secret. Of several replicas that share the folder, all get that of the first.
 func createSecret(path string) (string, error) {
-	if err := writeSecret(path, newSecret(), os.Link); err != nil && !errors.Is(err, fs.ErrExist) {
+	draft := path + "." + rand.Text()
+	if err := writeSecret(draft, newSecret()); err != nil {
+		return "", err
+	}
+	defer os.Remove(draft)
+	if err := os.Link(draft, path); err != nil && !errors.Is(err, fs.ErrExist) {
+		return "", err
+	}
+	if err := atomicfile.SyncDir(filepath.Dir(path)); err != nil {
 		return "", err
 	}
 	return readSecret(path)
 }
 
-// writeSecret writes a file that only its owner can read, and that is never seen half written.
-func writeSecret(path, secret string, publish func(from, to string) error) error {
+func writeSecret(path, secret string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), ".token-*")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(file.Name()) }()
-	_, err = file.WriteString(secret + "\n")
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return publish(file.Name(), path)
+	return atomicfile.Write(path, []byte(secret+"\n"), 0o600)
 }

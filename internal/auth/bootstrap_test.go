@@ -25,7 +25,7 @@ func TestAMadeTokenIsSavedAndRestoredUntilItIsRevoked(t *testing.T) {
 	secret, err := readSecret(cliPath)
 	require.NoError(t, err)
 	require.Empty(t, refusalOf(t, store, secret))
-	for _, path := range []string{cliPath, filepath.Join(dataDir, SavedTokenFile)} {
+	for _, path := range []string{cliPath, filepath.Join(dataDir, savedTokenFile)} {
 		info, err := os.Stat(path)
 		require.NoError(t, err)
 		require.Equal(t, os.FileMode(0o600), info.Mode())

@@ -59,7 +59,7 @@ func (*service) Attend(stream pb.AgentService_AttendServer) error {
 
 type server struct {
 	*Frontend
-	t       *testing.T
+	t       testing.TB
 	store   *statetest.Store
 	service *service
 	logged  *logBuffer
@@ -91,7 +91,7 @@ func testOptions() Options {
 	return options
 }
 
-func start(t *testing.T, adjust ...func(*Options, *Config, *service)) *server {
+func start(t testing.TB, adjust ...func(*Options, *Config, *service)) *server {
 	s := &server{t: t, store: statetest.NewStore(), service: &service{}, logged: &logBuffer{}}
 	require.NoError(t, auth.Bootstrap(t.Context(), s.store, adminSecret, ""))
 	options, config := testOptions(), Config{Store: s.store, Log: slog.New(slog.NewTextHandler(s.logged, nil))}

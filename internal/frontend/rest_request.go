@@ -78,8 +78,8 @@ type ignored struct{}
 
 func (*ignored) UnmarshalJSON([]byte) error { return nil }
 
-// Parameters gives the fields of the request that the query can set.
-func (r *Route) Parameters() []protoreflect.FieldDescriptor {
+// parameters gives the fields of the request that the query can set.
+func (r *Route) parameters() []protoreflect.FieldDescriptor {
 	var parameters []protoreflect.FieldDescriptor
 	fields := r.RPC.Input().Fields()
 	for index := range fields.Len() {
@@ -100,7 +100,7 @@ func fillQuery(request protoreflect.Message, route *Route, rawQuery string) erro
 	if err != nil {
 		return fleet.Invalid("", "the query cannot be read: %v", err)
 	}
-	parameters := route.Parameters()
+	parameters := route.parameters()
 	for _, name := range slices.Sorted(maps.Keys(query)) {
 		index := slices.IndexFunc(parameters, func(field protoreflect.FieldDescriptor) bool {
 			return name == field.JSONName() || name == field.TextName()
@@ -143,7 +143,7 @@ func fillParameter(request protoreflect.Message, field protoreflect.FieldDescrip
 	case value == "":
 		return nil
 	case field.Enum() != nil:
-		value, expected = strings.ToUpper(value), "one of "+strings.Join(EnumNames(field.Enum()), ", ")
+		value, expected = strings.ToUpper(value), "one of "+strings.Join(enumNames(field.Enum()), ", ")
 	case field.Message() == nil:
 	case field.Message().Name() == "Duration":
 		if duration, err := manifest.ParseDuration(value); err == nil {
@@ -161,8 +161,8 @@ func fillParameter(request protoreflect.Message, field protoreflect.FieldDescrip
 	return nil
 }
 
-// EnumNames gives the values of an enum that a user can choose.
-func EnumNames(enum protoreflect.EnumDescriptor) []string {
+// enumNames gives the values of an enum that a user can choose.
+func enumNames(enum protoreflect.EnumDescriptor) []string {
 	var names []string
 	for index := 1; index < enum.Values().Len(); index++ {
 		names = append(names, string(enum.Values().Get(index).Name()))

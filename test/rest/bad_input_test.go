@@ -111,7 +111,8 @@ func TestWhileTheDatabaseIsAwayTheAnswerIsUnavailable(t *testing.T) {
 	s.MustREST("", "GET /healthz", "")
 
 	database.Start(t)
-	upkeeptest.Await(t, "a write", func(context.Context) (int, error) { return s.REST(admin, "POST /v1/targets?requestId=1", target).Code, nil },
-		func(code int) bool { return code == http.StatusOK })
+	upkeeptest.Await(t, "a write", func(context.Context) (int, error) {
+		return s.REST(admin, "POST /v1/targets?requestId=1", target).Code, nil
+	}, func(code int) bool { return code == http.StatusOK })
 	s.MustREST("", "GET /readyz", "")
 }
