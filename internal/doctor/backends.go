@@ -22,7 +22,7 @@ import (
 const backendsAtOnce = 32
 
 // mends is advice by a driver's type of error.
-var mends = map[string]string{
+var mends = map[string]string{ //nolint:gosec // advice about secrets, not secrets
 	"MissingSecret":   "see to its secret, above",
 	"BadSecret":       "correct the secret's contents",
 	"BadKubeconfig":   "give it a kubeconfig that holds its credentials itself",

@@ -28,8 +28,9 @@ func ping(ctx context.Context, services driver.Services, backend *pb.Backend) (F
 		return Finding{Verdict: OK, Message: "it answers a query"}, err
 	}
 	spec := backend.GetSpec().GetWebhook()
-	endpoint, err := spec.GetEndpoint(), error(nil)
+	endpoint := spec.GetEndpoint()
 	if spec.GetEndpointSecret() != "" {
+		var err error
 		if endpoint, err = services.Secret(spec.GetEndpointSecret()); err != nil {
 			return Finding{}, err
 		}

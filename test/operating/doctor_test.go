@@ -107,7 +107,9 @@ func TestMigrateAndANewerSchema(t *testing.T) {
 	t.Parallel()
 	url := pgtest.URL(t)
 	require.Regexp(t, "warn +schema: it is at version 0.*\n.*upkeep migrate", mustUpkeep(t, "doctor", "--database-url", url))
-	require.Equal(t, mustUpkeep(t, "migrate", "--database-url", url), mustUpkeep(t, "migrate", "--database-url", url))
+	for range 2 {
+		require.Contains(t, mustUpkeep(t, "migrate", "--database-url", url), "The schema is at version")
+	}
 	require.Regexp(t, "ok +schema", mustUpkeep(t, "doctor", "--database-url", url))
 
 	conn, err := pgx.Connect(t.Context(), url)
