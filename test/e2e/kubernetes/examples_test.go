@@ -147,3 +147,31 @@ func TestPatchWave(t *testing.T) {
 		require.False(t, s.cordoned(h.node) || server.Target(h.node.name).GetOutOfService())
 	}
 }
+
+func TestDeadNodeIsFencedFailedOverAndRevived(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	dead, machine := s.addNode("dead"), sharedIronic(t).Enrol(t, "", "active")
+	pod := s.addWorkload("StatefulSet", "db", dead, "")
+	spare, server := s.addNode("spare"), upkeeptest.Start(t, s.options())
+	declareMachine(server, dead, machine, heartbeatTimeout)
+	machine.Set(ironictest.Power, ironictest.Break)
+	dead.Die()
+	server.MustApply(`{kind: Remedy, name: dead-node, spec: {selector: "*", when: {condition: KubernetesAvailable, status: "False", for: 1s},
+  template: {retry: {maxAttempts: 0, initialBackoff: 1s, maxBackoff: 1s}, steps: [{ironicPower: {state: "OFF"}}, {kubernetesFailover: {}}]}}}`)
+	remedy := server.AwaitTarget(dead.name, func(status *pb.TargetStatus) bool { return status.GetErrorCount() > 0 }).GetOperation()
+	require.True(t, s.untouched(pod), "the power-off was not confirmed")
+
+	machine.Set(ironictest.Power, ironictest.Work)
+	s.awaitApp("db", spare)
+	server.AwaitState(remedy, succeeded)
+	require.Equal(t, "power off", machine.Get().PowerState)
+	require.True(t, server.Target(dead.name).GetOutOfService())
+
+	submit(server, "revive", dead, `steps: [{ironicPower: {state: "ON"}}, {kubernetesWaitReady: {}}]`)
+	awaitWaiting(server, "revive", "node "+dead.name+" ")
+	dead.Revive(t)
+	server.AwaitState("revive", succeeded)
+	require.False(t, server.Target(dead.name).GetOutOfService())
+	s.await("the taint to go", func() bool { return !s.tainted(dead, corev1.TaintNodeOutOfService) })
+}
