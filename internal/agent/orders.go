@@ -108,7 +108,7 @@ func (t *task) accept() (*pb.OrderStatus, error) {
 	}
 	if highest > t.order.GetEpoch() {
 		return statusf(pb.OrderStatus_STALE, "StaleEpoch",
-			"the agent refuses epoch %d, as it has seen epoch %d; after a restore from a backup, raise the epoch as docs/agent.md says",
+			"the agent refuses epoch %d, as it has seen epoch %d; after a restore from a backup, run `upkeep migrate --restored`",
 			t.order.GetEpoch(), highest), nil
 	}
 	run, err := t.runs.Of(t.order.GetKey())

@@ -68,10 +68,7 @@ func New(ctx context.Context, replica string, store state.Store, logs Logs, log 
 // elsewhere, and a moment of Unknown would restart every `healthyFor`.
 func (h *Hub) Run(ctx context.Context) {
 	for driver.Sleep(ctx, h.store.Clock(), renewPeriod) == nil {
-		h.mu.Lock()
-		idle := len(h.waiters) == 0
-		h.mu.Unlock()
-		if idle {
+		if h.Waiters() == 0 {
 			continue
 		}
 		err := h.store.Update(ctx, func(tx *state.Tx) error {
@@ -95,6 +92,13 @@ func (h *Hub) Enrol(ctx context.Context, request *pb.EnrolRequest) (*pb.EnrolRes
 		return err
 	})
 	return reply, err
+}
+
+// Waiters gives the number of targets with an agent or a driver on this replica.
+func (h *Hub) Waiters() int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return len(h.waiters)
 }
 
 // await gives a channel that is signalled after each change that concerns a target's agent.

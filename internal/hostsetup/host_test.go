@@ -166,6 +166,15 @@ func TestSysctls(t *testing.T) {
 	r.requireFault("Sysctl", "NotVerified", "did not take")
 }
 
+func TestASysctlCannotNameAProgram(t *testing.T) {
+	r := newRig(t, `sysctls {name: "kernel.core_pattern" value: "|/usr/bin/collector"}`)
+	r.Write("/proc/sys/kernel/core_pattern", "core\n")
+	r.requireFault("Sysctl", "SysctlRefused", "run a program")
+	require.Equal(t, "core\n", r.Read("/proc/sys/kernel/core_pattern"))
+	r.want(`sysctls {name: "kernel.core_pattern" value: "/var/crash/core.%p"}`)
+	r.requireApplied()
+}
+
 func TestTheAgentDoesNotTrustItsServer(t *testing.T) {
 	r := newRig(t, `mounts {device: "/dev/sdb" mount_point: "/data\n/dev/sdc /etc"}`)
 	r.requireFault("HostSetup", "InvalidSetup", "mounts[0].mountPoint")

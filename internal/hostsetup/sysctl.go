@@ -21,7 +21,21 @@ func (h *Host) sysctlItem(sysctl *pb.HostSetup_Sysctl) item {
 	}
 }
 
+func namesAProgram(sysctl *pb.HostSetup_Sysctl) bool {
+	switch name := sysctl.GetName(); name {
+	case "kernel.core_pattern":
+		return strings.HasPrefix(strings.TrimSpace(sysctl.GetValue()), "|")
+	case "kernel.modprobe", "kernel.hotplug", "kernel.poweroff_cmd":
+		return true
+	default:
+		return strings.HasPrefix(name, "fs.binfmt_misc.")
+	}
+}
+
 func (h *Host) inspectSysctl(sysctl *pb.HostSetup_Sysctl) (*change, error) {
+	if namesAProgram(sysctl) {
+		return nil, faultf("SysctlRefused", "it would have the kernel run a program, which only the commands folder may offer")
+	}
 	path := h.path(filepath.Join("/proc/sys", strings.ReplaceAll(sysctl.GetName(), ".", "/")))
 	present, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
