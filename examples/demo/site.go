@@ -76,7 +76,7 @@ func (s *site) pickAddresses() error {
 func (s *site) path(parts ...string) string { return filepath.Join(s.dir, filepath.Join(parts...)) }
 
 func (s *site) dashboard() string {
-	return fmt.Sprintf("Open the dashboard at http://%s and sign in with the token %s", s.httpAddr, s.token)
+	return fmt.Sprintf("Open the dashboard at http://%s and sign in with this token:\n\n  %s\n", s.httpAddr, s.token)
 }
 
 func (s *site) command(ctx context.Context, args ...string) *exec.Cmd {
