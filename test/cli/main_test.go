@@ -117,6 +117,7 @@ func (p *process) exits(code int) string {
 	p.t.Helper()
 	_ = p.Wait()
 	require.Equal(p.t, code, p.ProcessState.ExitCode(), "%v printed:\n%s", p.Args[1:], p.said())
+	require.NotContains(p.t, p.said(), "DATA RACE") // the detector changes only an exit code of 0
 	return p.said()
 }
 

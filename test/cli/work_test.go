@@ -119,7 +119,7 @@ func TestWhyGivesTheChainAndACommandThatWorks(t *testing.T) {
 	command, _, _ = strings.Cut(command, "\n")
 	u.ok(strings.Replace(command, "SELECTOR", "rack=c", 1))
 
-	require.Contains(t, u.start("override budget/none -l rack=b --for 1h --reason urgent").exits(2), "budget/none")
+	require.Contains(t, u.start("override budget/none -l rack=b --for 1h --reason urgent").exits(1), "budget/none")
 	require.Equal(t, pb.OperationStatus_PENDING, u.Operation("next").GetState())
 	u.ok("override budget/one -l rack=b --for 1h --reason urgent")
 	u.ok("wait op next")
