@@ -21,7 +21,7 @@ func wireAutomation(p *parts) {
 	p.replica.Attach(func(world *state.World) { p.control(schedule.Controller{}, remedy.NewController(world, p.planner)) })
 	p.whileLeading(func(ctx context.Context, services *connect.Services) { gate.Run(ctx, p.replica, services) })
 	p.whileLeading(func(ctx context.Context, services *connect.Services) { notify.Run(ctx, p.db, p.replica, services) })
-	p.frontend.HandleForeign("POST /v1/alerts", pb.Access_ACCESS_ADMIN, func(r *http.Request, body []byte) (any, error) {
+	p.frontend.HandleForeign("POST /hooks/alertmanager", pb.Access_ACCESS_ADMIN, func(r *http.Request, body []byte) (any, error) {
 		return alerts.Receive(r.Context(), p.api.State, r.URL.Query(), body)
 	})
 }

@@ -114,7 +114,8 @@ func (h *Hub) kept(id int64) []*pb.Event {
 }
 
 func (h *Hub) read(ctx context.Context, id int64) ([]*pb.Event, error) {
-	nearEnd := h.latest.Load()-id <= keptEvents
+	latest := h.latest.Load()
+	nearEnd := latest-id <= keptEvents
 	if nearEnd {
 		h.fetch.Lock()
 		defer h.fetch.Unlock()
@@ -122,7 +123,8 @@ func (h *Hub) read(ctx context.Context, id int64) ([]*pb.Event, error) {
 			return events, nil
 		}
 	}
-	events, err := h.db.Events(ctx, store.EventFilter{}, store.Page{After: id, Limit: pageSize})
+	// No reader gets ahead of this replica, so a cursor that is ahead can only be a wrong one.
+	events, err := h.db.Events(ctx, store.EventFilter{Before: latest + 1}, store.Page{After: id, Limit: pageSize})
 	if err != nil {
 		return nil, err
 	}

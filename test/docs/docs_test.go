@@ -1,0 +1,97 @@
+// Package docs_test keeps the manual from drifting away from the product.
+package docs_test
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/upkeep/upkeep/internal/manifest"
+	"github.com/upkeep/upkeep/internal/testing/upkeeptest"
+	"github.com/upkeep/upkeep/internal/validate"
+)
+
+func TestMain(m *testing.M) { upkeeptest.Main(m) }
+
+func pages(t *testing.T) map[string]string {
+	found := map[string]string{}
+	add := func(path string, _ fs.DirEntry, err error) error {
+		if err != nil || filepath.Ext(path) != ".md" {
+			return err
+		}
+		content, err := os.ReadFile(path)
+		found[path] = string(content)
+		return err
+	}
+	require.NoError(t, add("../../README.md", nil, nil))
+	require.NoError(t, filepath.WalkDir("../../docs", add))
+	return found
+}
+
+func blocks(page, language string) (found []string) {
+	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(page, -1) {
+		found = append(found, match[1])
+	}
+	return found
+}
+
+func TestEveryResourceInTheManualIsValid(t *testing.T) {
+	checked := 0
+	for path, page := range pages(t) {
+		for _, block := range blocks(page, "yaml") {
+			if !regexp.MustCompile(`(?m)^kind:`).MatchString(block) || strings.Contains(block, "apiVersion:") {
+				continue
+			}
+			documents, err := manifest.Parse(path, []byte(block))
+			require.NoError(t, err)
+			for _, document := range documents {
+				require.NoError(t, document.Locate(validate.Resource(document.Resource)))
+				checked++
+			}
+		}
+	}
+	require.Greater(t, checked, 20)
+}
+
+func TestEveryLinkLeadsSomewhereAndTheReadmeListsEveryPage(t *testing.T) {
+	all, punctuation := pages(t), regexp.MustCompile(`[^\w\- \n#]`)
+	for path, page := range all {
+		for _, link := range regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`).FindAllStringSubmatch(page, -1) {
+			target := path
+			if link[1] != "" {
+				target = filepath.Join(filepath.Dir(path), link[1])
+			}
+			_, err := os.Stat(target)
+			require.NoError(t, err, "in %s", path)
+			headings := strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(all[target]), ""), " ", "-")
+			require.True(t, link[2] == "" || strings.Contains(headings, "#-"+link[2]+"\n"), "%s links to %s#%s", path, target, link[2])
+		}
+		if name, inDocs := strings.CutPrefix(path, "../../docs/"); inDocs {
+			require.True(t, strings.Contains(all["../../README.md"], "(docs/"+name), "the README does not list %s", name)
+		}
+	}
+}
+
+func TestTheTutorialWorksAsWritten(t *testing.T) {
+	server := upkeeptest.Start(t, upkeeptest.Options{})
+	steps := blocks(pages(t)["../../docs/tutorial.md"], "sh")
+	require.Equal(t, "upkeep serve\n", steps[0])
+	ctx, cancel := context.WithTimeout(t.Context(), 2*upkeeptest.Patience)
+	defer cancel()
+	shell := exec.CommandContext(ctx, "bash", "-ec", "trap 'kill $(jobs -p) 2>/dev/null || true; wait' EXIT\n"+strings.Join(steps[1:], ""))
+	shell.Dir, shell.WaitDelay = t.TempDir(), upkeeptest.Patience
+	shell.Env = append(os.Environ(),
+		"PATH="+filepath.Dir(upkeeptest.Binary(t))+":"+os.Getenv("PATH"), "UPKEEP_ADDR="+server.GRPCAddr, "UPKEEP_TOKEN="+upkeeptest.Token)
+	output, err := shell.CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	for _, promised := range []string{`Limited by:\s+budget/web`, `no space left on /var`, `upkeep retry`, `Attempt 1 .* failed`, `web-3,.*SUCCEEDED`} {
+		require.Regexp(t, promised, string(output))
+	}
+}
