@@ -9,6 +9,7 @@ import (
 
 	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
 	"github.com/upkeep/upkeep/internal/agent/runs"
+	"github.com/upkeep/upkeep/internal/failpoint"
 	"github.com/upkeep/upkeep/internal/fleet"
 )
 
@@ -166,6 +167,8 @@ func (t *task) begin() (*pb.OrderStatus, error) {
 	plan := runs.Plan{Operation: t.order.GetOperation(), BootID: t.hello.GetBootId()}
 	switch step := t.order.GetStep(); {
 	case step.GetCommand() != nil:
+		failpoint.Reach(failpoint.BeforeCommand)
+		defer failpoint.Reach(failpoint.AfterCommand)
 		return t.beginCommand(plan, step.GetCommand())
 	case step.GetHostSetup() != nil:
 		return t.beginSetup(plan, step.GetHostSetup())

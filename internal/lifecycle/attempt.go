@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
+	"github.com/upkeep/upkeep/internal/failpoint"
 	"github.com/upkeep/upkeep/internal/fleet"
 	"github.com/upkeep/upkeep/internal/state"
 	"github.com/upkeep/upkeep/internal/storagepb"
@@ -46,6 +47,9 @@ func Adopt(tx *state.Tx, op *fleet.Operation) {
 	e := open(tx, op)
 	e.status.Attempt.Epoch = tx.Epoch
 	if !op.IsPermit() { // whose work no server was doing
+		if failpoint.Off(failpoint.Adoption) {
+			e.settle()
+		}
 		e.status.Attempt.AdoptionCount++
 		e.status.InterruptionCount++
 		e.event("Adopted", fmt.Sprintf("attempt %d lost its server and goes on under epoch %d", e.status.GetAttemptCount(), tx.Epoch))

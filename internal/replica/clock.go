@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"k8s.io/utils/clock"
+
+	"github.com/upkeep/upkeep/internal/failpoint"
 )
 
 // databaseClock is the database's time, run on by this machine's monotonic clock between readings. This machine's
@@ -18,7 +20,7 @@ type anchor struct{ local, database time.Time }
 
 func (c *databaseClock) Now() time.Time {
 	at := c.anchor.Load()
-	return at.database.Add(time.Since(at.local))
+	return at.database.Add(time.Since(at.local) + failpoint.Skew())
 }
 
 func (c *databaseClock) Since(t time.Time) time.Duration { return c.Now().Sub(t) }

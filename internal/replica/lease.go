@@ -9,6 +9,7 @@ import (
 
 	"google.golang.org/genproto/googleapis/rpc/code"
 
+	"github.com/upkeep/upkeep/internal/failpoint"
 	"github.com/upkeep/upkeep/internal/fleet"
 	"github.com/upkeep/upkeep/internal/state"
 	"github.com/upkeep/upkeep/internal/store"
@@ -39,7 +40,7 @@ func (t *Term) Context() context.Context { return t.ctx }
 // Check gives an error once the term has ended. It reads the clock, and so is right even in a process that has just
 // been thawed and whose timers are yet to fire.
 func (t *Term) Check() error {
-	if time.Now().After(*t.lapse.Load()) {
+	if time.Now().After(*t.lapse.Load()) && !failpoint.Off(failpoint.Fencing) {
 		t.end("the lease could not be renewed in time")
 	}
 	return t.ctx.Err()

@@ -53,6 +53,6 @@ func (s *Store) unblock(ctx context.Context, err error) bool {
 	_, _ = exec(ctx, s.readers, `
 		SELECT pg_terminate_backend(pid) FROM pg_stat_activity
 		WHERE datname = current_database() AND application_name = 'upkeep' AND backend_xid IS NOT NULL
-		  AND wait_event_type = 'Client' AND state_change < clock_timestamp() - interval '4 seconds'`)
+		  AND wait_event_type = 'Client' AND state_change < now() - interval '4 seconds'`)
 	return true
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/upkeep/upkeep/internal/failpoint"
 	"github.com/upkeep/upkeep/internal/state"
 )
 
@@ -75,18 +76,24 @@ func (w *Writer) Commit(ctx context.Context, known Head, tx *state.Tx) (Head, er
 	if err != nil {
 		return known, err
 	}
+	epoch := tx.Epoch
+	if failpoint.Off(failpoint.Fencing) {
+		epoch = 0
+	}
 	batch := &pgx.Batch{}
-	batch.Queue(`SELECT advance_head($1, $2, $3, $4, $5, $6, $7)`, known.Token, head.Token, tx.Epoch, head.LastEventID, head.LastOperationID, tx.Now, journal)
+	batch.Queue(`SELECT advance_head($1, $2, $3, $4, $5, $6, $7)`, known.Token, head.Token, epoch, head.LastEventID, head.LastOperationID, tx.Now, journal)
 	rows.queue(batch, tx.Now)
 	if w.locked {
 		batch.Queue(`COMMIT`)
 	}
+	failpoint.Reach(failpoint.BeforeCommit)
 	if err := w.send(ctx, len(tx.Changes), batch); err != nil {
 		if w.store.unblock(ctx, err) {
 			return known, ErrConflict
 		}
 		return known, err
 	}
+	failpoint.Reach(failpoint.AfterCommit)
 	w.locked = false
 	return head, nil
 }

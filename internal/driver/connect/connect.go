@@ -16,6 +16,7 @@ import (
 
 	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
 	"github.com/upkeep/upkeep/internal/driver"
+	"github.com/upkeep/upkeep/internal/failpoint"
 )
 
 const defaultRequestsPerSecond = 50
@@ -136,6 +137,7 @@ type guarded struct {
 }
 
 func (g *guarded) RoundTrip(request *http.Request) (*http.Response, error) {
+	failpoint.ReachCall(failpoint.BeforeCall, request.Method)
 	if err := g.admit(request.Context()); err != nil {
 		if request.Body != nil {
 			_ = request.Body.Close() // a RoundTripper must, even when it sends nothing
@@ -144,6 +146,7 @@ func (g *guarded) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	began := time.Now()
 	response, err := g.next.RoundTrip(request)
+	failpoint.ReachCall(failpoint.AfterCall, request.Method)
 	if observe := g.services.config.Observe; observe != nil {
 		status := 0
 		if err == nil {
