@@ -75,7 +75,14 @@ func (e *edit) proceed(justBegun bool, yield string) {
 		return
 	default:
 		e.status.State = pb.OperationStatus_RUNNING
+		e.reopenFinally()
 		e.startStep(e.reestablish(next, justBegun))
+		return
+	}
+	// Only a failure with nothing to run after it may leave a step that the backend has not answered for.
+	if index := firstUnsettled(e.Operation, steps); index >= 0 && (e.Progress.GetEnding() != pb.OperationStatus_FAILED || e.nextFinally() >= 0) {
+		e.Progress.Current = fleet.Int32(index)
+		e.requestStop(reasonUnanswered, e.status.GetMessage())
 		return
 	}
 	if next = e.nextFinally(); next < 0 {
@@ -84,6 +91,18 @@ func (e *edit) proceed(justBegun bool, yield string) {
 	}
 	e.status.State = pb.OperationStatus_FINALIZING
 	e.startStep(next)
+}
+
+// reopenFinally has the `finally` steps of a revived operation run anew, since its steps are about to.
+func (e *edit) reopenFinally() {
+	for index := len(e.Spec().GetSteps()); index < len(e.Def.AllSteps); index++ {
+		if cursor := e.Progress.GetCursors()[index]; cursor.GetUnsettled() {
+			cursor.Unsettled, cursor.Checkpoint = false, nil
+			cursor.Run++ // the result of the old run must not pass for that of the next
+		}
+		status := e.StepStatus(index)
+		status.State, status.EndTime = pb.StepStatus_PENDING, nil
+	}
 }
 
 // nextFinally gives the `finally` step that is due, or -1.
@@ -98,7 +117,7 @@ func (e *edit) nextFinally() int {
 // step, and gives the step to run first.
 func (e *edit) reestablish(next int, justBegun bool) int {
 	due := justBegun || fleet.ActionOf(e.Def.AllSteps[next]).GetDisruptive()
-	if !due || int(e.Progress.GetEstablishedFor()) > next || e.Progress.GetCursors()[next].GetUnsettled() {
+	if !due || int(e.Progress.GetEstablishedFor()) > next {
 		return next
 	}
 	e.Progress.EstablishedFor = fleet.Int32(next + 1)

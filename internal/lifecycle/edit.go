@@ -4,6 +4,7 @@ package lifecycle
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/google/uuid"
 	"google.golang.org/protobuf/proto"
@@ -54,9 +55,10 @@ func (e *edit) current() (*pb.Step, *pb.StepStatus, *storagepb.Cursor) {
 	return e.Def.AllSteps[index], e.StepStatus(index), e.Progress.GetCursors()[index]
 }
 
-// unsettled says whether the backend may be working on the current step.
-func unsettled(op *fleet.Operation) bool {
-	return op.Started() && op.Progress.GetCursors()[op.Progress.GetCurrent()].GetUnsettled()
+// firstUnsettled gives the first step before one that the backend may be working on, or -1.
+func firstUnsettled(op *fleet.Operation, before int) int {
+	cursors := op.Progress.GetCursors()
+	return slices.IndexFunc(cursors[:min(before, len(cursors))], (*storagepb.Cursor).GetUnsettled)
 }
 
 // settle records that the current step is known not to be running.

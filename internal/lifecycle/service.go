@@ -39,13 +39,14 @@ func followOperation(tx *state.Tx, old, op *fleet.Operation) {
 		status().ErrorCount, status().LastError = 0, nil
 	}
 	switch owner := stored.GetStatus().GetOutage().GetOperation(); {
-	case began && op.Def.Disruptive && !holds(tx, owner):
+	// A restore during an attempt does not vouch for the machine after that attempt has failed.
+	case op.Def.Disruptive && (began || (failed && !stored.GetStatus().GetOutOfService())) && !holds(tx, owner):
 		status().OutOfService = true
 		status().Outage = &pb.Outage{Operation: op.Name, Requester: op.Def.GetRequester(), Time: tx.Stamp()}
 		if !stored.GetStatus().GetOutOfService() {
 			tx.Eventf(target, "OutOfService", "taken out by %s", fleet.KindOperation.Ref(op.Name))
 		}
-	case ended && owner == op.Name && (succeeded || cleanedUp(op, stored)):
+	case ended && owner == op.Name && (succeeded || (released && cleanedUp(op, stored))):
 		status().Outage.WorkDone = true
 		returnToService(tx, target)
 	}

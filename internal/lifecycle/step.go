@@ -51,7 +51,7 @@ func StepErred(tx *state.Tx, op *fleet.Operation, err *driver.Error) {
 	switch {
 	case err.Kind == driver.KindGone:
 		e.gone(err.Message)
-	case stop != nil && err.Kind == driver.KindUncertain:
+	case stop != nil && (err.Kind == driver.KindUncertain || (err.Kind == driver.KindPermanent && e.WindingDown())):
 		return // the stop will find out
 	case stop != nil && (err.Kind == driver.KindWait || e.WindingDown()):
 		e.stopped("")
@@ -96,12 +96,15 @@ func (e *edit) fail(err *driver.Error) {
 		return
 	}
 	status.State, status.EndTime = pb.StepStatus_FAILED, e.tx.Stamp()
-	if cursor.GetUnsettled() {
+	stopsFirst := !e.IsFinally(index) && e.nextFinally() >= 0
+	if firstUnsettled(e.Operation, len(e.Def.AllSteps)) >= 0 && !stopsFirst {
 		cause += " (the backend may still be working on it)"
 	}
 	if e.IsFinally(index) {
+		meant := e.Progress.GetEnding()
 		e.decide(pb.OperationStatus_FAILED, "FinallyFailed", cause)
 		e.finish()
+		e.Progress.Ending = meant // a retry must know of a cancel
 		return
 	}
 	if err.Kind != driver.KindPermanent && limit > 1 {

@@ -17,6 +17,7 @@ const (
 	ReasonAbandoned        = "Abandoned"
 	reasonTimeout          = "Timeout"
 	reasonInterrupted      = "Interrupted"
+	reasonUnanswered       = "Unanswered"
 )
 
 // End has an operation end CANCELLED or FAILED, once its work is confirmed stopped and its `finally` steps have run.
@@ -28,8 +29,11 @@ func End(tx *state.Tx, op *fleet.Operation, ending pb.OperationStatus_State, rea
 	e := open(tx, op)
 	e.decide(ending, reason, message)
 	e.status.NextAttemptTime, e.Progress.Streak = nil, 0
-	switch {
-	case unsettled(op):
+	switch index := firstUnsettled(op, len(op.Def.AllSteps)); {
+	case index >= 0:
+		if !op.Busy() {
+			e.Progress.Current = fleet.Int32(index)
+		}
 		e.requestStop(reason, message)
 	case e.nextFinally() >= 0:
 		e.status.State = pb.OperationStatus_FINALIZING
@@ -118,7 +122,9 @@ func (e *edit) stopped(yield string) {
 	}
 	e.settle()
 	_, status, _ := e.current()
-	status.State, e.status.Stop = pb.StepStatus_PENDING, nil
+	if e.status.Stop = nil; status.GetState() != pb.StepStatus_FAILED {
+		status.State = pb.StepStatus_PENDING
+	}
 	e.proceed(false, cmp.Or(stop.GetMessage(), yield))
 }
 

@@ -116,28 +116,26 @@ func revive(tx *state.Tx, op *fleet.Operation) error {
 		return fleet.Refused("SUPERSEDED", "%s no longer counts in its rollout", fleet.KindOperation.Ref(op.Name))
 	}
 	e := open(tx, op)
-	e.decide(pb.OperationStatus_STATE_UNSPECIFIED, "", "")
-	e.status.State, e.status.EndTime = pb.OperationStatus_PENDING, nil
-	e.Progress.ReviveTime, e.Progress.Streak = tx.Stamp(), 0
+	if op.Progress.GetEnding() == pb.OperationStatus_CANCELLED {
+		e.decide(pb.OperationStatus_CANCELLED, ReasonCancelled, "it had been cancelled, so only its `finally` steps were retried")
+		e.status.State = pb.OperationStatus_FINALIZING
+	} else {
+		e.decide(pb.OperationStatus_STATE_UNSPECIFIED, "", "")
+		e.status.State = pb.OperationStatus_PENDING
+	}
+	e.status.EndTime, e.Progress.ReviveTime, e.Progress.Streak = nil, tx.Stamp(), 0
 	e.reopen()
 	e.event("Retried", "revived with fresh attempts")
 	e.save()
 	return nil
 }
 
-// reopen gives every step fresh attempts. If `steps` are to run again, so is `finally`, which has to undo them again.
+// reopen gives every step fresh attempts.
 func (e *edit) reopen() {
-	stepsRemain := firstUnfinished(e.Operation, 0, len(e.Spec().GetSteps())) >= 0
 	for index, cursor := range e.Progress.GetCursors() {
 		cursor.Failures = 0
-		if status := e.StepStatus(index); !stepDone(status) || (stepsRemain && e.IsFinally(index)) {
+		if status := e.StepStatus(index); !stepDone(status) {
 			status.State, status.EndTime = pb.StepStatus_PENDING, nil
-		}
-	}
-	// A cancel must find the step that may have been left running.
-	for index, cursor := range slices.Backward(e.Progress.GetCursors()) {
-		if cursor.GetUnsettled() {
-			e.Progress.Current = fleet.Int32(index)
 		}
 	}
 }
