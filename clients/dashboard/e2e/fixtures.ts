@@ -1,8 +1,9 @@
 import { test as base, expect, type Page } from '@playwright/test';
 import { Site } from './site';
 
-/** All tests share one site, and each page is signed in as its admin. A page error or a breach of the CSP fails a test. */
-export const test = base.extend<object, { site: Site }>({
+/** Tests with the same `siteName` share a site, and each page is signed in as its admin. A page error or a breach of the CSP fails a test. */
+export const test = base.extend<object, { site: Site; siteName: string }>({
+  siteName: ['shared', { scope: 'worker', option: true }],
   // eslint-disable-next-line no-empty-pattern -- Playwright reads the pattern to learn what a fixture needs
   site: [({}, provide) => Site.with(provide), { scope: 'worker', timeout: 120_000 }],
   baseURL: ({ site }, provide) => provide(site.url),

@@ -122,6 +122,7 @@ test('losing the server is plain, and the page catches up when it is back', asyn
   await site.apply(...targets('calm', 'calm-1'));
   await page.goto('/#/?selector=group%3Dcalm');
   await expect(page.getByRole('link', { name: 'calm-1: Up' })).toBeVisible();
+  await expect(page.getByText('Nothing needs attention')).toBeVisible();
 
   await site.stopServer();
   await expect(page.getByRole('alert')).toContainText('Connection lost');
