@@ -26,8 +26,8 @@ function bundleBytes(): number {
 
 /** Waits until the page has painted so many of something, and is idle again. */
 async function painted(page: Page, selector: string, count: number): Promise<void> {
-  await page.waitForFunction(`document.querySelectorAll(${JSON.stringify(selector)}).length === ${count}`);
-  await page.evaluate('new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)))');
+  await page.waitForFunction((wanted) => document.querySelectorAll(wanted.selector).length === wanted.count, { selector, count });
+  await page.evaluate(() => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve))));
 }
 
 /** Opens the fleet view in a new profile, so with an empty cache. */

@@ -1,4 +1,4 @@
-import type { Input, Resource, RolloutSpec } from '@upkeep/client';
+import { createClient, type Input, type Resource, type RolloutSpec } from '@upkeep/client';
 import { until, type Site } from './site';
 
 const hour = 3_600_000;
@@ -88,11 +88,12 @@ const rollouts: Input<Resource>[] = [
 
 /** Fills a site with a few hundred machines, their rules, and work in every state that the views show. */
 export async function addSampleFleet(site: Site): Promise<void> {
-  const { api } = site;
+  const { secret } = await site.api.createToken({ token: { name: 'on-call', role: 'ADMIN' } });
+  const api = createClient({ baseUrl: site.url, token: secret });
   site.addCommand('flash', flash);
   await site.apply(...targets, ...rules());
   await Promise.all(firmwareHosts.map((name) => site.startAgent(name)));
-  await site.apply(...rollouts);
+  await api.apply({ resources: rollouts });
   await api.acquirePermit({ name: 'swap-dimm', target: 'fra-r03-web11', ttl: '1s', reason: 'Replace DIMM B2' });
   await api.acquirePermit({ name: 'recable', target: 'fra-r05-web04', ttl: '2h', reason: 'Move to the new switch' });
   await api.acquirePermit({ name: 'swap-psu', target: 'fra-r01-web15', ttl: '2h', reason: 'Replace a power supply' });
@@ -103,11 +104,13 @@ export async function addSampleFleet(site: Site): Promise<void> {
       name,
       type: 'DiskDegraded',
       status: 'True',
-      reason: 'SmartFailing',
+      reason: 'DiskFailing',
       message: 'SMART predicts that a data disk will fail',
       ttl: '24h',
     });
   }
+  await site.startAgent('fra-r08-db05');
+  await site.stopAgent('fra-r08-db05');
   await until('the rollout halts', async () => (await api.getRollout({ name: 'raid-firmware' })).status.state === 'HALTED');
 }
 

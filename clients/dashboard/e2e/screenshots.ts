@@ -1,5 +1,5 @@
 // Photographs every view of a sample fleet, in both themes and at a phone's width, into test-results/screenshots.
-import { chromium } from '@playwright/test';
+import { chromium, expect } from '@playwright/test';
 import { launchOptions } from './chromium';
 import { addSampleFleet, sampleViews } from './sample';
 import { Site, until } from './site';
@@ -17,16 +17,35 @@ await Site.with(async (site) => {
     async () => ((await site.api.getRollout({ name: 'kernel-6.12' })).status.counts?.succeeded ?? 0) >= 22,
   );
   const browser = await chromium.launch(launchOptions());
-  for (const [screen, options] of Object.entries(screens)) {
-    const page = await browser.newPage({ ...options, baseURL: site.url, locale: 'en-GB' });
-    await page.request.post('/auth/login', { data: { token: site.token } });
-    for (const [view, hash] of Object.entries(await sampleViews(site))) {
-      await page.goto(`/?${view}${hash}`);
-      await page.locator('.card').first().waitFor();
-      await page.waitForTimeout(700);
+  const page = await browser.newPage({ baseURL: site.url, locale: 'en-GB' });
+  const photograph = async (view: string) => {
+    await page.locator('.card').first().waitFor();
+    await expect(page.locator('.loading')).toHaveCount(0, { timeout: 30_000 });
+    for (const [screen, { colorScheme, viewport }] of Object.entries(screens)) {
+      await page.emulateMedia({ colorScheme });
+      await page.setViewportSize(viewport);
+      await page.evaluate(() => scrollTo(0, 0));
       await page.screenshot({ path: `test-results/screenshots/${view}-${screen}.png`, fullPage: true });
     }
-    await page.close();
+  };
+  await page.goto('/');
+  await photograph('sign-in');
+  await page.request.post('/auth/login', { data: { token: site.token } });
+  for (const [view, hash] of Object.entries(await sampleViews(site))) {
+    await page.goto(`/?${view}${hash}`);
+    await photograph(view);
   }
+  await page.goto('/#/new-rollout?selector=site%3Dfra,role%3Dstore');
+  await page.getByLabel('Action').selectOption('sleep');
+  await page.getByLabel('Duration').fill('20m');
+  await page.getByRole('button', { name: 'Show the plan' }).click();
+  await page.locator('.timeline').waitFor();
+  await photograph('plan');
+  await page.getByRole('button', { name: 'Start' }).click();
+  await photograph('dialog');
+  await page.goto('/');
+  await page.locator('.map').waitFor();
+  await site.stopServer();
+  await photograph('offline');
   await browser.close();
 });

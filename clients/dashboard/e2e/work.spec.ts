@@ -62,7 +62,7 @@ test('why leads to the holder, which can be cancelled and restored', async ({ pa
   await card(page, 'Details').getByRole('link', { name: 'db-1' }).click();
   await expect(badges(page).filter({ hasText: 'Out of service' })).toBeVisible();
   await act(page, 'Restore', 'checked by hand');
-  await expect(badges(page)).toHaveText('Up');
+  await expect(badges(page)).toHaveText(['Up']);
 
   await page.goto('/#/operations/second');
   await expect(badges(page)).toHaveText('Running');

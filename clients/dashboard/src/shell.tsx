@@ -1,9 +1,10 @@
 import type { Token } from '@upkeep/client';
 import { useEffect, useErrorBoundary, useRef } from 'preact/hooks';
 import { ActionDialog, outcome } from './actions/dialog';
-import { follow, lastContactTime, lost, visible } from './core/connection';
+import { follow, lastContact, lost, stale, visible } from './core/connection';
 import { messageOf, words } from './core/format';
 import { hrefOf, kinds, sectionOf } from './core/links';
+import type { Look } from './core/looks';
 import { route } from './core/route';
 import { api, session } from './core/session';
 import { theme, themes } from './core/theme';
@@ -98,13 +99,18 @@ export function Shell({ caller, serverVersion }: { caller: Token; serverVersion:
         </div>
         {lost.value && <LostBanner />}
       </header>
-      <main ref={main} tabIndex={-1} class={lost.value ? 'stale' : ''}>
+      <main ref={main} tabIndex={-1} class={stale.value ? 'stale' : ''}>
         <View key={`${section}/${name}`} section={section} name={name} />
       </main>
       <ActionDialog />
       <Toast />
     </>
   );
+}
+
+function connectionLook(): Look {
+  if (lost.value) return { tone: 'bad', label: 'Offline' };
+  return stale.value ? { tone: 'unknown', label: 'Catching up' } : { tone: 'ok', label: 'Live' };
 }
 
 function Account({ caller }: { caller: Token }) {
@@ -115,7 +121,7 @@ function Account({ caller }: { caller: Token }) {
     );
   return (
     <div class="account">
-      <State look={lost.value ? { tone: 'bad', label: 'Offline' } : { tone: 'ok', label: 'Live' }} />
+      <State look={connectionLook()} />
       <select aria-label="Theme" value={theme.value} onChange={({ currentTarget }) => (theme.value = currentTarget.value)}>
         {themes.map((choice) => (
           <option key={choice} value={choice}>
@@ -139,7 +145,7 @@ function LostBanner() {
         <strong>Connection lost.</strong> What you see may be out of date. Reconnecting…
       </span>
       <span>
-        Last heard <Relative time={new Date(lastContactTime()).toISOString()} />
+        Last heard <Relative time={new Date(lastContact.value).toISOString()} />
       </span>
     </p>
   );

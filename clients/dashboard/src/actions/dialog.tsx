@@ -1,7 +1,7 @@
 import { signal } from '@preact/signals';
 import type { ComponentChildren } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { announce, lost } from '../core/connection';
+import { announce, stale } from '../core/connection';
 import { hasRole, noticeSignOut, type Role } from '../core/session';
 import { Problem } from '../ui/layout';
 
@@ -39,7 +39,7 @@ export function ActionButton({ action }: { action: Action }) {
     <button
       type="button"
       class={action.primary ? 'primary' : ''}
-      disabled={lost.value}
+      disabled={stale.value}
       onClick={() => (asked.value = { action, requestId: newRequestId() })}
     >
       {action.label}

@@ -104,10 +104,10 @@ export function scheduleActions({ name, status }: Schedule): (Action | false)[] 
   );
 }
 
-export function restoreAction({ name }: Target): Action {
+export function restoreAction({ name, status }: Target): Action {
   const effect =
     'This declares it back in service and frees its place in its budgets. It touches no backend: a cordon or a power-off stays as it is.';
-  return actionsOn('target', name, 'ADMIN')('Restore', api.restoreTarget, effect, { dangerous: true, primary: true });
+  return actionsOn('target', name, 'ADMIN')('Restore', api.restoreTarget, effect, { dangerous: true, primary: !status.operation });
 }
 
 export function liftAction({ name }: Freeze): Action {

@@ -1,6 +1,6 @@
 import { computed, signal } from '@preact/signals';
 import { hasCode } from '@upkeep/client';
-import { now } from './clock';
+import { now, ticking } from './clock';
 import { api, noticeSignOut } from './session';
 
 /** Hears the kind of resource that changed, or nothing if anything may have. */
@@ -9,19 +9,24 @@ type Listener = (kind?: string) => void;
 const listeners = new Set<Listener>();
 const watchBroken = signal(false);
 const silentQueries = signal(0);
-let lastContact = now();
+
+/** The server sends a heartbeat every 10s. */
+const maxAgeMs = 25_000;
+
+export const lastContact = signal(now());
 
 /** A hidden tab lets go of its streams, since a browser opens only six connections to a server. */
 export const visible = signal(!document.hidden);
 document.addEventListener('visibilitychange', () => (visible.value = !document.hidden));
 
-/** Whether what is on the page may be out of date. */
+/** Whether the server has stopped answering. */
 export const lost = computed(() => watchBroken.value || silentQueries.value > 0);
 
-export const lastContactTime = () => lastContact;
+/** Whether what is on the page may be out of date. That is also so just after a tab or a laptop wakes. */
+export const stale = computed(() => lost.value || ticking.value - lastContact.value > maxAgeMs);
 
 export function noteContact(): void {
-  if (!lost.peek()) lastContact = now();
+  if (!lost.peek()) lastContact.value = now();
 }
 
 /** Counts a query that the server does not answer, until the function that it gives is called. */

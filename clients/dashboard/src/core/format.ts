@@ -51,7 +51,14 @@ export function words(identifier: string): string {
   return sentence(spaced.toLowerCase());
 }
 
-export const sentence = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
+/** Begins with a capital, unless the first word is a name, such as `budget/web`. */
+export const sentence = (text: string) => text.replace(/^[a-z](?=[a-z]*(?:[ ,]|$))/, (letter) => letter.toUpperCase());
+
+/** Shortens a failure that quotes several lines of output to its opening and its last line, which usually has the cause. */
+export function gist(message: string): string {
+  const [first = '', ...rest] = message.trim().split('\n');
+  return rest.length === 0 ? first : `${/^.*?status \d+:/.exec(first)?.[0] ?? first} … ${rest.at(-1) ?? ''}`;
+}
 
 export const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));
 

@@ -19,7 +19,7 @@ const tones: Record<string, Tone> = {
   WAITING: 'held',
   STOPPING: 'held',
   INTERRUPTED: 'held',
-  HALTED: 'warn',
+  HALTED: 'bad',
   DOWN: 'bad',
   FAILED: 'bad',
   ABANDONED: 'bad',
@@ -78,7 +78,7 @@ export const degradation = (conditions: Condition[]) => conditions.find(({ type,
 const eventTones: [RegExp, Tone][] = [
   [/^Failed$|Abandoned|Down/, 'bad'],
   [/Fail|Halted|Overdue|Storm|Degraded|Unreachable/, 'warn'],
-  [/Succeeded|Restored|Recovered/, 'ok'],
+  [/Succeeded|InService|Restored|Recovered/, 'ok'],
   [/Started|Granted|Resumed|Retried/, 'busy'],
   [/Paused|Stopping|Interrupted|OutOfService/, 'held'],
 ];

@@ -7,7 +7,8 @@ addEventListener('hashchange', () => (route.value = parseRoute(location.hash)));
 /** Reads a parameter of the view's URL. */
 export const param = (name: string) => route.value.query[name] ?? '';
 
-export function setParams(changes: Query): void {
+/** With `replace`, the change makes no entry in the browser's history. */
+export function setParams(changes: Query, replace = false): void {
   const { section, name, query } = route.value;
-  location.hash = hrefOf(section, name, { ...query, ...changes });
+  location[replace ? 'replace' : 'assign'](hrefOf(section, name, { ...query, ...changes }));
 }

@@ -28,7 +28,7 @@ export async function checkSession(): Promise<void> {
 
 /** Shows the sign-in page if an error says that the session is over. */
 export function noticeSignOut(error: unknown): void {
-  if (hasCode(error, 'UNAUTHENTICATED')) session.value = { state: 'out', ended: true };
+  if (hasCode(error, 'UNAUTHENTICATED') && session.peek().state === 'in') session.value = { state: 'out', ended: true };
 }
 
 export const caller = () => (session.value.state === 'in' ? session.value.caller : undefined);

@@ -1,4 +1,4 @@
-import { useEffect, useState } from 'preact/hooks';
+import { useEffect, useRef, useState } from 'preact/hooks';
 import { param, setParams } from '../core/route';
 
 interface Props {
@@ -7,16 +7,22 @@ interface Props {
   label: string;
 }
 
-const apply = (name: string, value: string) => setParams({ [name]: value.trim(), page: '' });
+const apply = (name: string, value: string, replace = false) => setParams({ [name]: value.trim(), page: '' }, replace);
 
-export function TextFilter({ name, label, example }: Props & { example?: string }) {
+/** It applies on Enter, or with each key if it is `instant`. */
+export function TextFilter({ name, label, example, instant = false }: Props & { example?: string; instant?: boolean }) {
   const applied = param(name);
   const [typed, setTyped] = useState(applied);
-  useEffect(() => setTyped(applied), [applied]);
+  const input = useRef<HTMLInputElement>(null);
+  useEffect(() => {
+    // The URL lags behind fast typing.
+    if (!instant || document.activeElement !== input.current) setTyped(applied);
+  }, [applied, instant]);
   return (
     <label class="filter">
       {label}
       <input
+        ref={input}
         type="search"
         value={typed}
         placeholder={example}
@@ -24,7 +30,7 @@ export function TextFilter({ name, label, example }: Props & { example?: string 
         autocapitalize="off"
         onInput={({ currentTarget: { value } }) => {
           setTyped(value);
-          if (!value) apply(name, '');
+          if (instant || !value) apply(name, value, instant);
         }}
         onChange={({ currentTarget }) => apply(name, currentTarget.value)}
       />

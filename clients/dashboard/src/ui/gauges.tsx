@@ -1,16 +1,14 @@
 import type { Budget, BudgetStatusGroup } from '@upkeep/client';
-import { plural } from '../core/format';
-import { Link, TargetNames } from './links';
+import { naturally, plural } from '../core/format';
+import { TargetNames } from './links';
 
-const inUse = (group: BudgetStatusGroup) => group.unavailable + group.busy > 0;
+const share = (used: number, limit: number | undefined) => (limit === undefined || used === 0 ? 0 : used / limit);
+const load = (group: BudgetStatusGroup) => Math.max(share(group.unavailable, group.maxUnavailable), share(group.busy, group.maxBusy));
 
 /** Shows how full a budget is in the groups that use it most. With `detailed` it also says who uses it. */
 export function BudgetGauges({ budget, limit, detailed = false }: { budget: Budget; limit: number; detailed?: boolean }) {
   const { groups } = budget.status;
-  const load = (group: BudgetStatusGroup) =>
-    Math.max(group.unavailable / (group.maxUnavailable ?? Infinity) || 0, group.busy / (group.maxBusy ?? Infinity) || 0);
-  const used = groups.filter(inUse).sort((a, b) => load(b) - load(a));
-  const shown = (used.length > 0 ? used : groups.slice(0, 1)).slice(0, limit);
+  const shown = groups.toSorted((a, b) => load(b) - load(a) || naturally(a.value, b.value)).slice(0, limit);
   const rest = groups.length - shown.length;
   return (
     <div class="gauges">
@@ -21,21 +19,13 @@ export function BudgetGauges({ budget, limit, detailed = false }: { budget: Budg
           <Gauge name={group.value} used={group.busy} limit={group.maxBusy} what="busy" />
           {group.activeValues.length > 0 && (
             <p class="muted">
-              Now in {budget.spec.oneAtATime} {group.activeValues.join(', ')}
+              Active {budget.spec.oneAtATime}: {group.activeValues.join(', ')}
             </p>
           )}
           {detailed && <TargetNames names={[...new Set([...group.unavailableTargets, ...group.busyTargets])]} />}
         </div>
       ))}
-      {rest > 0 && (
-        <p class="muted">
-          {used.length > shown.length ? (
-            <Link kind="Budget" name={budget.name} label={`${used.length - shown.length} more in use`} />
-          ) : (
-            `${plural(rest, 'other')} idle`
-          )}
-        </p>
-      )}
+      {rest > 0 && <p class="muted">and {plural(rest, 'other')}, none fuller</p>}
     </div>
   );
 }

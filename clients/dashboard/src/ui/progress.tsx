@@ -25,7 +25,7 @@ export function ProgressBar({ counts }: { counts: RolloutCounts | undefined }) {
 }
 
 export function ProgressLegend({ counts }: { counts: RolloutCounts }) {
-  const retrying = { tone: 'warn' as const, label: 'being retried', count: counts.failing - counts.failed };
+  const retrying = { tone: 'warn' as const, label: 'failing, to be retried', count: counts.failing - counts.failed };
   return (
     <ul class="legend">
       {[...segments(counts), retrying]

@@ -1,5 +1,6 @@
 import type { Blocker, Cause, Condition, Explanation, Failure, Pause } from '@upkeep/client';
-import { plural, sentence, words } from '../core/format';
+import { now } from '../core/clock';
+import { gist, millis, plural, sentence, words } from '../core/format';
 import { conditionTone } from '../core/looks';
 import { Card, Empty } from './layout';
 import { Link, Reference, TargetNames } from './links';
@@ -30,7 +31,7 @@ export function Conditions({ conditions }: { conditions: Condition[] }) {
                 <strong>{condition.type}</strong> {condition.status}
                 {condition.source && <span class="muted"> · from {condition.source}</span>}
               </p>
-              <p class="muted">{condition.message || (condition.reason !== 'AsExpected' && words(condition.reason))}</p>
+              <p class="muted">{gist(condition.message) || (condition.reason !== 'AsExpected' && words(condition.reason))}</p>
             </div>
             <span class="muted">
               <Relative time={condition.lastTransitionTime} />
@@ -67,38 +68,48 @@ export function Causes({ causes }: { causes: Cause[] }) {
 export const pausesText = (pauses: Pause[]) =>
   pauses.map(({ requester, reason }) => (reason ? `${requester} (${reason})` : requester)).join(', ');
 
-export function Why({ explanation }: { explanation: Explanation | undefined }) {
+/** `subject` is the work that waits, as `kind/name`. */
+export function Why({
+  subject,
+  explanation,
+  title = 'Why it waits',
+}: {
+  subject: string;
+  explanation: Explanation | undefined;
+  title?: string;
+}) {
   if (!explanation?.blockers.length) return null;
   const { blockers, earliestStartTime } = explanation;
-  const later = blockers.some((blocker) => blocker.untilTime) && earliestStartTime;
-  const earliest = later && (
+  const earliest = (millis(earliestStartTime) ?? 0) > now() + 1000 && (
     <span class="muted">
-      Not before <Moment time={later} />
+      Not before <Moment time={earliestStartTime} />
     </span>
   );
   return (
-    <Card title="Why it waits" tools={earliest}>
+    <Card title={title} tools={earliest}>
       <ul class="rows">
         {blockers.map((blocker) => (
-          <BlockerRow key={blocker.reason + blocker.resource + blocker.message} blocker={blocker} />
+          <BlockerRow key={blocker.reason + blocker.resource + blocker.message} blocker={blocker} own={blocker.resource === subject} />
         ))}
       </ul>
     </Card>
   );
 }
 
-function BlockerRow({ blocker }: { blocker: Blocker }) {
+const blockerTitles: Record<string, string> = { By: 'Not its turn', Parallel: 'At full pace' };
+
+function BlockerRow({ blocker, own }: { blocker: Blocker; own: boolean }) {
   return (
     <li>
       <Mark tone="held" />
       <div>
         <p>
-          <strong>{words(blocker.reason)}</strong> <Reference to={blocker.resource} />
+          <strong>{blockerTitles[blocker.reason] ?? words(blocker.reason)}</strong> {!own && <Reference to={blocker.resource} />}
         </p>
-        <p>{sentence(blocker.message)}</p>
+        <p>{sentence(gist(blocker.message))}</p>
         {blocker.holders.map((holder) => (
           <p class="holder" key={holder.target}>
-            <Link kind="Target" name={holder.target} /> {holder.message}
+            <Link kind="Target" name={holder.target} />: {holder.message}
             {holder.operation && (
               <>
                 {' · '}
@@ -106,7 +117,7 @@ function BlockerRow({ blocker }: { blocker: Blocker }) {
                 {holder.requester && ` by ${holder.requester}`}
               </>
             )}
-            {holder.lastError && <samp>{holder.lastError.message}</samp>}
+            {holder.lastError && <samp>{gist(holder.lastError.message)}</samp>}
           </p>
         ))}
         {blocker.count > 0 && (

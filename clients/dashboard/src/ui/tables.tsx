@@ -1,5 +1,5 @@
 import type { Event, ListEventsRequest, Operation } from '@upkeep/client';
-import { plural, stepTitle } from '../core/format';
+import { gist, plural, stepTitle } from '../core/format';
 import { hrefOf } from '../core/links';
 import { useLive } from '../core/live';
 import { eventLook, isPermit, operationLook } from '../core/looks';
@@ -9,15 +9,7 @@ import { Link } from './links';
 import { Mark, State } from './marks';
 import { Elapsed, Moment, Relative } from './time';
 
-export function OperationTable({
-  operations,
-  empty,
-  withTarget = true,
-}: {
-  operations: Operation[];
-  empty: preact.ComponentChildren;
-  withTarget?: boolean;
-}) {
+export function OperationTable({ operations, empty, withTarget = true }: { operations: Operation[]; empty: string; withTarget?: boolean }) {
   return (
     <Table
       rows={operations}
@@ -41,16 +33,16 @@ function Work({ operation }: { operation: Operation }) {
       <p class="clamp">{isPermit(operation) ? `Permit for ${status.requester}` : spec.steps.map(stepTitle).join(' → ')}</p>
       {status.lastError && (
         <p class="muted clamp">
-          {plural(status.errorCount, 'error')}: {status.lastError.message}
+          {plural(status.errorCount, 'error')}: {gist(status.lastError.message)}
         </p>
       )}
     </div>
   );
 }
 
-export const EventText = ({ event }: { event: Event }) => (
-  <p class="clamp">
-    {event.message}
+export const EventText = ({ event, whole = false }: { event: Event; whole?: boolean }) => (
+  <p class={whole ? 'prose' : 'clamp'}>
+    {whole ? event.message : gist(event.message)}
     {event.reason && <q>{event.reason}</q>}
   </p>
 );
@@ -73,7 +65,8 @@ export function RecentEvents({ about }: { about: Pick<ListEventsRequest, 'name' 
                   <Mark tone={eventLook(event.type).tone} />
                   <div>
                     <p>
-                      <strong>{eventLook(event.type).label}</strong> {event.kind !== kind && <Link kind={event.kind} name={event.name} />}
+                      <strong>{eventLook(event.type).label}</strong>{' '}
+                      {event.kind !== kind && event.name !== about.target && <Link kind={event.kind} name={event.name} />}
                       {event.actor !== 'upkeep' && <span class="muted"> by {event.actor}</span>}
                     </p>
                     <div class="muted">

@@ -50,7 +50,7 @@ export function EventsView() {
                     <Link kind={kind} name={name} />
                   </span>
                 ),
-                'What happened': (event) => <EventText event={event} />,
+                Message: (event) => <EventText event={event} whole />,
                 By: ({ actor }) => actor,
               }}
             />

@@ -1,7 +1,7 @@
-import type { Budget, Call, Condition, Freeze, Schedule } from '@upkeep/client';
+import type { Budget, Call, Condition, Freeze, Schedule, Step } from '@upkeep/client';
 import { ActionButtons, type Action } from '../actions/dialog';
 import { liftAction, scheduleActions } from '../actions/verbs';
-import { duration, words } from '../core/format';
+import { duration, stepTitle, words } from '../core/format';
 import type { Kind } from '../core/links';
 import { useLive } from '../core/live';
 import { api } from '../core/session';
@@ -50,7 +50,8 @@ export function ResourceView({ kind, name }: { kind: PlainKind; name: string }) 
   );
 }
 
-const isBlank = (value: unknown) => value === '' || (Array.isArray(value) && value.length === 0) || String(value).endsWith('_UNSPECIFIED');
+const isBlank = (value: unknown) =>
+  value === '' || (Array.isArray(value) && value.length === 0) || (typeof value === 'string' && value.endsWith('_UNSPECIFIED'));
 
 function Fields({ of, showFalse = false }: { of: object; showFalse?: boolean }) {
   const fields = (Object.entries(of) as [string, unknown][]).filter(([, value]) => !isBlank(value) && (showFalse || value !== false));
@@ -68,6 +69,7 @@ function Fields({ of, showFalse = false }: { of: object; showFalse?: boolean }) 
 
 function Value({ field, value }: { field: string; value: unknown }) {
   if (Array.isArray(value)) {
+    if (['steps', 'finally', 'prepare'].includes(field)) return <>{(value as Step[]).map(stepTitle).join(' → ')}</>;
     if (value.every((item) => typeof item === 'string')) return <>{value.join(', ')}</>;
     return (
       <div class="items">

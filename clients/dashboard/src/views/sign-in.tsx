@@ -25,7 +25,8 @@ export function Waiting({ problem }: { problem: string | undefined }) {
 
 export function SignIn({ ended }: { ended: boolean }) {
   const [oidc, setOidc] = useState(false);
-  const [error, setError] = useState<unknown>(ended ? 'Your session has ended. Sign in again.' : undefined);
+  const [error, setError] = useState<unknown>();
+  const problem = error ?? (ended ? 'Your session has ended. Sign in again.' : undefined);
   useEffect(() => {
     document.title = 'Sign in · upkeep';
     api.authConfig().then((config) => setOidc(config.oidc), setError);
@@ -48,10 +49,11 @@ export function SignIn({ ended }: { ended: boolean }) {
           Token
           <input name="token" type="password" required autofocus autocomplete="current-password" />
         </label>
-        {error !== undefined && <Problem error={error} />}
+        {problem !== undefined && <Problem error={problem} />}
         <button class={oidc ? '' : 'primary'}>Sign in</button>
         <p class="muted">
-          No token? An admin can make one with <code>upkeep token create NAME --role viewer</code>
+          The first token is in the file <code>bootstrap-token</code> in the server’s data folder. An admin makes more with{' '}
+          <code>upkeep token create</code>.
         </p>
       </form>
     </Door>

@@ -1,6 +1,7 @@
 import { listAll, type CallOptions, type FleetStatus, type Rollout } from '@upkeep/client';
 import { now } from '../../core/clock';
-import { lost } from '../../core/connection';
+import { stale } from '../../core/connection';
+import { gist } from '../../core/format';
 import { isOutage, useLive, type Live } from '../../core/live';
 import { api } from '../../core/session';
 import { useShowMore } from '../../ui/filters';
@@ -8,16 +9,7 @@ import { Card, Problem } from '../../ui/layout';
 import { Link, TargetNames } from '../../ui/links';
 import { Mark } from '../../ui/marks';
 import { Relative } from '../../ui/time';
-import { degradedConcerns, operationConcerns, rolloutConcerns, targetConcerns, worstFirst, type Concern } from './concerns';
-
-async function readWorkConcerns(options: CallOptions): Promise<Concern[]> {
-  const [failed, stopping] = await Promise.all([
-    listAll(api.listRollouts, { state: 'FAILED' }, options),
-    listAll(api.listOperations, { state: 'STOPPING' }, options),
-  ]);
-  const running = await listAll(api.listOperations, { state: 'RUNNING' }, options);
-  return [...rolloutConcerns(failed, now()), ...operationConcerns([...stopping, ...running])];
-}
+import { degradedConcerns, rolloutConcerns, targetConcerns, withoutRepeats, worstFirst, type Concern } from './concerns';
 
 async function readServiceConcerns(options: CallOptions): Promise<Concern[]> {
   return [
@@ -29,17 +21,18 @@ async function readServiceConcerns(options: CallOptions): Promise<Concern[]> {
 }
 
 export function Attention({ fleet, rollouts }: { fleet: Live<FleetStatus>; rollouts: Live<Rollout[]> }) {
-  const work = useLive('', readWorkConcerns, { on: ['Rollout', 'Operation'] });
+  const failed = useLive('', (options) => listAll(api.listRollouts, { state: 'FAILED' }, options), { on: ['Rollout'] });
   const services = useLive('', readServiceConcerns, { on: ['Backend', 'Remedy', 'Schedule', 'Notifier'] });
-  const concerns = worstFirst([
-    ...rolloutConcerns(rollouts.data ?? [], now()),
-    ...(work.data ?? []),
-    ...(services.data ?? []),
-    ...targetConcerns(fleet.data?.targets ?? [], fleet.data?.summary?.causes ?? []),
-  ]);
+  const concerns = worstFirst(
+    withoutRepeats([
+      ...rolloutConcerns([...(rollouts.data ?? []), ...(failed.data ?? [])], now()),
+      ...(services.data ?? []),
+      ...targetConcerns(fleet.data?.targets ?? [], fleet.data?.summary?.causes ?? []),
+    ]),
+  );
   const [shown, more] = useShowMore(concerns, 6);
-  const failure = [work, services].find(({ error }) => error !== undefined && !isOutage(error));
-  const known = !lost.value && [fleet, rollouts, work, services].every(({ data, error }) => data !== undefined && error === undefined);
+  const failure = [failed, services].find(({ error }) => error !== undefined && !isOutage(error));
+  const known = !stale.value && [fleet, rollouts, failed, services].every(({ data, error }) => data !== undefined && error === undefined);
   return (
     <Card title="Needs attention" tools={concerns.length > 0 && <span class="count">{concerns.length}</span>}>
       {failure && <Problem error={failure.error} />}
@@ -66,9 +59,10 @@ function ConcernRow({ concern: { tone, title, detail, resource, targets, since }
       <div>
         <p>
           <strong>{title}</strong> {resource && <Link {...resource} />}
+          {resource && targets && <span class="muted"> on </span>}
           {targets && <TargetNames {...targets} />}
         </p>
-        {detail && <p class="muted clamp">{detail}</p>}
+        {detail && <p class="muted clamp">{gist(detail)}</p>}
       </div>
       <span class="muted">
         <Relative time={since} />

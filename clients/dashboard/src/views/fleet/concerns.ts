@@ -1,4 +1,4 @@
-import type { Cause, Condition, FleetStatusCell, Operation, Rollout } from '@upkeep/client';
+import type { Cause, Condition, FleetStatusCell, Rollout } from '@upkeep/client';
 import { day, plural, words } from '../../core/format';
 import type { Kind } from '../../core/links';
 import { degradation, type Tone } from '../../core/looks';
@@ -17,37 +17,36 @@ const severity: Tone[] = ['bad', 'warn', 'held', 'unknown'];
 
 export const worstFirst = (concerns: Concern[]) => concerns.toSorted((a, b) => severity.indexOf(a.tone) - severity.indexOf(b.tone));
 
-/** A rollout's failure stops being news after a day. Its targets stay listed for as long as they are unwell. */
-export function rolloutConcerns(rollouts: Rollout[], now: number): Concern[] {
-  return rollouts.flatMap(({ name, status }): Concern[] => {
-    const about = { resource: { kind: 'Rollout' as const, name }, detail: status.causes[0]?.message ?? status.message };
-    const since = degradation(status.conditions)?.lastTransitionTime;
-    const failing = `${plural(status.counts?.failing ?? 0, 'target')} failing`;
-    if (status.endTime)
-      return now - Date.parse(status.endTime) < day ? [{ ...about, tone: 'bad', title: 'Rollout failed', since: status.endTime }] : [];
-    if (status.state === 'HALTED') return [{ ...about, tone: 'bad', title: `Rollout halted, ${failing}`, since }];
-    return status.counts?.failing ? [{ ...about, tone: 'warn', title: `Rollout has ${failing}`, since }] : [];
-  });
+function rolloutConcern({ name, status }: Rollout): Concern {
+  const [cause] = status.causes;
+  const halted = status.state === 'HALTED';
+  return {
+    tone: status.endTime !== undefined || halted ? 'bad' : 'warn',
+    title: status.endTime
+      ? 'Rollout failed'
+      : `Rollout ${halted ? 'halted, with' : 'has'} ${plural(status.counts?.failing ?? 0, 'target')} failing`,
+    resource: { kind: 'Rollout', name },
+    detail: cause?.message ?? status.message,
+    since: status.endTime ?? degradation(status.conditions)?.lastTransitionTime,
+  };
 }
 
-export function operationConcerns(operations: Operation[]): Concern[] {
-  return operations.flatMap(({ name, spec, status }): Concern[] => {
-    const resource = { kind: 'Operation' as const, name };
-    if (status.permit?.overdue) {
-      return [
-        {
-          resource,
-          tone: 'warn',
-          title: 'Permit overdue',
-          detail: `${status.requester} still holds ${spec.target}`,
-          since: status.permit.expireTime,
-        },
-      ];
-    }
-    return status.stop?.lastError
-      ? [{ resource, tone: 'warn', title: 'Stop not confirmed', detail: status.stop.lastError.message, since: status.stop.time }]
-      : [];
-  });
+/** A rollout's failure stops being news after a day. Its targets stay listed for as long as they are unwell. */
+export function rolloutConcerns(rollouts: Rollout[], now: number): Concern[] {
+  return rollouts
+    .filter(({ status }) => (status.endTime ? now - Date.parse(status.endTime) < day : status.state === 'HALTED' || status.counts?.failing))
+    .map(rolloutConcern);
+}
+
+/** Says a cause once: targets that fail in the same way as a rollout are named in the rollout's concern. */
+export function withoutRepeats(concerns: Concern[]): Concern[] {
+  const kept: Concern[] = [];
+  for (const concern of concerns) {
+    const same = concern.targets && concern.detail && kept.find(({ resource, detail }) => resource && detail === concern.detail);
+    if (same && !same.targets) same.targets = concern.targets;
+    else kept.push({ ...concern });
+  }
+  return kept;
 }
 
 export function degradedConcerns(kind: Kind, resources: { name: string; status: { conditions: Condition[] } }[]): Concern[] {
@@ -73,6 +72,8 @@ const targetTroubles: { tone: Tone; state: string; holds: (cell: FleetStatusCell
   { tone: 'unknown', state: 'of unknown health', holds: (cell) => cell.health === 'UNKNOWN' && !(cell.busy && cell.outOfService) },
 ];
 
+const titles: Record<string, string> = { Overdue: 'Permit overdue', NotStopped: 'Stop not confirmed' };
+
 /** A machine that is away while work has it out of service is as expected, and no concern. */
 export function targetConcerns(cells: FleetStatusCell[], causes: Cause[]): Concern[] {
   const troubles = targetTroubles.flatMap(({ tone, state, holds }): Concern[] => {
@@ -84,7 +85,7 @@ export function targetConcerns(cells: FleetStatusCell[], causes: Cause[]): Conce
     .filter((cause) => cause.targets.some((name) => degraded.has(name)))
     .map(({ reason, message, targets, count }): Concern => ({
       tone: 'warn',
-      title: words(reason),
+      title: titles[reason] ?? words(reason),
       detail: message,
       targets: { names: targets, count },
     }));

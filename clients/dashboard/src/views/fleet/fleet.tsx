@@ -37,8 +37,8 @@ export function FleetView() {
   const keys = [...new Set([...labelKeys, groupBy])].filter((key) => key && key !== ungrouped);
   const filters = (
     <div class="filters">
-      <TextFilter name="find" label="Find" example="name" />
-      <TextFilter name="selector" label="Labels" example="site=ams,role!=db" />
+      <TextFilter name="find" label="Find" example="name" instant />
+      <TextFilter name="selector" label="Labels" example="role=db" />
       <ChoiceFilter
         name="by"
         label="Group by"

@@ -38,16 +38,20 @@ export function FleetMap({ cells, groupBy }: Props) {
           </button>
         ))}
       </div>
-      {state || find ? (
-        <Matches cells={matches} groupBy={groupBy} />
-      ) : (
-        <div class="map" onKeyDown={moveFocus}>
-          {groupCells(cells).map(([value, group], index) => (
-            <Row key={value} value={value} cells={group} groupBy={groupBy} first={index === 0} />
-          ))}
-        </div>
-      )}
+      {state || find ? <Matches cells={matches} groupBy={groupBy} /> : <Grid cells={cells} groupBy={groupBy} />}
     </>
+  );
+}
+
+function Grid({ cells, groupBy }: Props) {
+  const groups = groupCells(cells);
+  const widest = groups.reduce((most, [, group]) => Math.max(most, group.length), 0);
+  return (
+    <div class="map" style={{ '--widest': String(widest) }} onKeyDown={moveFocus}>
+      {groups.map(([value, group], index) => (
+        <Row key={value} value={value} cells={group} groupBy={groupBy} first={index === 0} />
+      ))}
+    </div>
   );
 }
 

@@ -120,7 +120,7 @@ async function readRules(options: CallOptions): Promise<Rule[]> {
       return {
         kind: 'Window',
         name,
-        tone: open ? 'ok' : 'waiting',
+        tone: open ? 'ok' : 'off',
         ...state,
         ...(!state.time && { text: open ? 'always open' : 'closed' }),
       };

@@ -2,7 +2,7 @@ import { listAll, type Operation, type Step, type StepStatus } from '@upkeep/cli
 import { ActionButtons } from '../../actions/dialog';
 import { operationActions } from '../../actions/verbs';
 import { ticking } from '../../core/clock';
-import { millis, number, plural, sentence, stepTitle } from '../../core/format';
+import { gist, millis, number, plural, sentence, stepTitle } from '../../core/format';
 import { useLive } from '../../core/live';
 import { hasEnded, isPermit, operationLook, stateLook } from '../../core/looks';
 import { api } from '../../core/session';
@@ -38,7 +38,7 @@ function OperationPage({ operation }: { operation: Operation }) {
       kind={isPermit(operation) ? 'Permit' : 'Operation'}
       title={name}
       badges={<Badge look={operationLook(operation)} />}
-      lead={sentence(why.data?.summary ?? status.message)}
+      lead={sentence(gist(why.data?.summary ?? status.message))}
       actions={<ActionButtons actions={operationActions(operation)} />}
     >
       <Columns side={side}>
@@ -48,7 +48,7 @@ function OperationPage({ operation }: { operation: Operation }) {
             <FailureText failure={status.stop.lastError} />
           </Card>
         )}
-        <Why explanation={why.data} />
+        <Why subject={`operation/${name}`} explanation={why.data} />
         <Card title="Steps">
           <Steps steps={spec.steps} statuses={status.steps} />
           {spec.finally.length > 0 && <h3>Finally</h3>}
@@ -107,7 +107,7 @@ function StepRow({ step, status }: { step: Step; status: StepStatus | undefined 
             )}
           </span>
         </p>
-        {status?.message && <p class="muted clamp">{status.message}</p>}
+        {status?.message && <p class="muted clamp">{gist(status.message)}</p>}
         {underWay && total > 0 && (
           <div class="gauge">
             <div class="bar" aria-hidden="true">

@@ -1,4 +1,5 @@
 import type { Input, Rollout, Step } from '@upkeep/client';
+import { words } from '../../core/format';
 
 export type Values = Record<string, string | undefined>;
 
@@ -67,6 +68,13 @@ function stepOf({ action, values }: StepDraft): Input<Step> {
   const { fields, build }: StepForm = stepForms[action];
   const given = Object.fromEntries(fields.map(({ name, choices }) => [name, values[name]?.trim() ?? choices?.[0]]));
   return { [action]: build?.(given) ?? given };
+}
+
+/** Says what a step would do, in what was typed. */
+export function describeStep({ action, values }: StepDraft): string {
+  const { fields }: StepForm = stepForms[action];
+  const given = fields.map(({ name, label, choices }) => [label.toLowerCase(), values[name] ?? choices?.[0]]).filter(([, value]) => value);
+  return words(action) + (given.length > 0 ? ` (${given.map((pair) => pair.join(': ')).join(', ')})` : '');
 }
 
 /** Gives the rollout that a draft describes. What is left blank takes the server's default. */

@@ -29,7 +29,7 @@ export function RolloutsView() {
   const [shown, more] = useShowMore((rollouts.data ?? []).filter(({ name }) => name.includes(find)).sort(unfinishedThenNewest), 50);
   return (
     <Page title="Rollouts" actions={<NewRolloutButton />}>
-      <Card title="Unfinished first, then newest" tools={<TextFilter name="find" label="Find" example="name" />}>
+      <Card title="Unfinished first, then newest" tools={<TextFilter name="find" label="Find" example="name" instant />}>
         <Loaded from={rollouts}>
           {() => (
             <Table

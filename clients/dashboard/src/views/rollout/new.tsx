@@ -1,12 +1,12 @@
 import type { Forecast } from '@upkeep/client';
 import { useState } from 'preact/hooks';
 import { ActionButton, type Action } from '../../actions/dialog';
-import { plural, words } from '../../core/format';
+import { plural } from '../../core/format';
 import { hrefOf } from '../../core/links';
 import { param } from '../../core/route';
 import { api, noticeSignOut } from '../../core/session';
 import { Card, Empty, Page, Problem } from '../../ui/layout';
-import { rolloutOf, type Draft } from './draft';
+import { describeStep, rolloutOf, type Draft } from './draft';
 import { DraftFields } from './form';
 import { Outlook } from './outlook';
 import { lanesOf, Timeline } from './timeline';
@@ -33,7 +33,7 @@ function startAction(draft: Draft, forecast: Forecast): Action {
   return {
     label: 'Start',
     subject: `rollout on ${plural(forecast.targets.length, 'target')}`,
-    effect: `Each target that matches ${draft.values.selector ?? ''} gets: ${draft.steps.map(({ action }) => words(action)).join(' → ')}.`,
+    effect: `Each target that matches ${draft.values.selector ?? ''} gets: ${[...draft.steps, ...draft.finally].map(describeStep).join(' → ')}.`,
     role: 'OPERATOR',
     dangerous: true,
     primary: true,

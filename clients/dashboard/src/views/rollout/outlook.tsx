@@ -5,7 +5,12 @@ import { Reference } from '../../ui/links';
 import { Mark } from '../../ui/marks';
 import { Moment, Relative } from '../../ui/time';
 
-const sources: Record<string, string> = { expectedDuration: 'as the rollout expects', history: 'from earlier runs', default: 'a guess' };
+const sources: Record<string, string> = {
+  expectedDuration: 'as the rollout expects',
+  steps: 'as its steps say',
+  history: 'from earlier runs',
+  default: 'a guess',
+};
 
 /** Says when a rollout would finish, and what that rests on. */
 export function Outlook({ forecast }: { forecast: Forecast }) {

@@ -1,7 +1,7 @@
 import { listAll, type CallOptions, type Forecast, type Rollout } from '@upkeep/client';
 import { ActionButtons } from '../../actions/dialog';
 import { rolloutActions } from '../../actions/verbs';
-import { duration, plural, sentence, stepTitle } from '../../core/format';
+import { duration, gist, plural, sentence, stepTitle } from '../../core/format';
 import { useLive } from '../../core/live';
 import { hasEnded, rolloutLook } from '../../core/looks';
 import { param } from '../../core/route';
@@ -31,6 +31,9 @@ function RolloutPage({ rollout }: { rollout: Rollout }) {
   const ended = hasEnded(status.state);
   const why = useLive(name, (options) => api.explainRollout({ name }, options), { everyMs: 5000 });
   const forecast = useLive(String(ended), async (options) => (ended ? null : api.forecastRollout({ name }, options)));
+  const subject = `rollout/${name}`;
+  // While it moves, that the rest wait is no news, and would push the timeline off the screen.
+  const moving = status.state === 'RUNNING' && Boolean(status.counts?.running);
   const side = (
     <>
       {!ended && (
@@ -39,6 +42,7 @@ function RolloutPage({ rollout }: { rollout: Rollout }) {
         </Card>
       )}
       <Details rollout={rollout} />
+      {moving && <Why subject={subject} explanation={why.data} title="Why the rest wait" />}
       <RecentEvents about={{ kind: 'Rollout', name }} />
     </>
   );
@@ -47,7 +51,7 @@ function RolloutPage({ rollout }: { rollout: Rollout }) {
       kind="Rollout"
       title={name}
       badges={<Badge look={rolloutLook(rollout)} />}
-      lead={sentence(status.message || status.summary)}
+      lead={sentence(gist((ended && status.message) || status.summary))}
       actions={<ActionButtons actions={rolloutActions(rollout)} />}
     >
       <Columns side={side}>
@@ -58,7 +62,7 @@ function RolloutPage({ rollout }: { rollout: Rollout }) {
           </div>
         </Card>
         <Causes causes={status.causes} />
-        <Why explanation={why.data} />
+        {!moving && <Why subject={subject} explanation={why.data} />}
         <Members name={name} forecast={forecast.data ?? undefined} />
       </Columns>
     </Page>

@@ -1,6 +1,7 @@
 import type { Event, Forecast, ForecastEntry, Operation } from '@upkeep/client';
+import { useState } from 'preact/hooks';
 import { now } from '../../core/clock';
-import { clockTime, dayAndTime, dayName, exactClockTime, hour, millis, minute, naturally } from '../../core/format';
+import { clockTime, dayAndTime, dayName, exactClockTime, hour, millis, minute, naturally, number } from '../../core/format';
 import { hasEnded, operationLook, type Look } from '../../core/looks';
 import { useShowMore } from '../../ui/filters';
 import { Link } from '../../ui/links';
@@ -37,20 +38,40 @@ export function lanesOf(operations: Operation[], forecast: Forecast | undefined,
   return lanes.sort((a, b) => order(a) - order(b) || naturally(a.target, b.target));
 }
 
-function axisOf(lanes: Lane[], time: number): Axis {
-  const ends = lanes.map((lane) => endOf(lane) ?? (startOf(lane) === undefined ? undefined : time));
-  const start = lanes.reduce((least, lane) => Math.min(least, startOf(lane) ?? least), time);
-  const end = ends.reduce<number>((most, next) => Math.max(most, next ?? most), start);
+/** Spans the lanes, and now as well if they are `ongoing`. */
+function axisOf(lanes: Lane[], time: number, ongoing: boolean): Axis {
+  const times = lanes.flatMap((lane) => [startOf(lane), endOf(lane)]).filter((at) => at !== undefined);
+  if (ongoing || times.length === 0) times.push(time);
+  const [start, end] = [times.reduce((a, b) => Math.min(a, b)), times.reduce((a, b) => Math.max(a, b))];
   return timeAxis(start, time, end);
 }
 
+const successesShown = 12;
+
+/** In a long rollout, what went well long ago makes way for what is going on. */
+function earlySuccesses(lanes: Lane[]): Set<Lane> {
+  const successes = lanes.filter(({ operation }) => operation?.status.state === 'SUCCEEDED');
+  return new Set(lanes.length > 40 && successes.length < lanes.length ? successes.slice(0, -successesShown) : []);
+}
+
 export function Timeline({ lanes }: { lanes: Lane[] }) {
-  const [shown, more] = useShowMore(lanes, 60);
+  const [unfolded, setUnfolded] = useState(false);
+  const folded = unfolded ? new Set() : earlySuccesses(lanes);
+  const [shown, more] = useShowMore(
+    lanes.filter((lane) => !folded.has(lane)),
+    40,
+  );
   const time = now();
-  const axis = axisOf(shown, time);
+
   const ongoing = shown.some(({ operation }) => operation && !hasEnded(operation.status.state));
+  const axis = axisOf(shown, time, ongoing);
   return (
     <>
+      {folded.size > 0 && (
+        <button class="unfold" onClick={() => setUnfolded(true)}>
+          Show {number(folded.size)} that succeeded earlier
+        </button>
+      )}
       <div class="timeline" style={{ '--now': ongoing ? `${axis.place(time)}%` : '-10%' }}>
         <Ticks axis={axis} time={time} ongoing={ongoing} />
         <ol>
@@ -89,6 +110,7 @@ function Ticks({ axis, time, ongoing }: { axis: Axis; time: number; ongoing: boo
         {[...ticks, ...(ongoing ? [{ place: here, text: 'now' }] : [])].map(({ place, text }) => (
           <span
             key={text + String(place)}
+            class={text === 'now' || place === 100 ? '' : 'minor'}
             style={{ left: `${place}%`, translate: `${text === 'now' && place > 3 && place < 97 ? -50 : -place}%` }}
           >
             {text}

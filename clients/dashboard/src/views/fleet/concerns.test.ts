@@ -1,0 +1,44 @@
+import type { FleetStatusCell, Input, Rollout } from '@upkeep/client';
+import { expect, test } from 'vitest';
+import { day } from '../../core/format';
+import { rolloutConcerns, targetConcerns, withoutRepeats } from './concerns';
+
+const cell = (name: string, state: Partial<FleetStatusCell>): FleetStatusCell => ({
+  name,
+  value: '',
+  health: 'UP',
+  outOfService: false,
+  busy: false,
+  degraded: false,
+  waiting: false,
+  ...state,
+});
+
+const rollout = (name: string, status: Input<Rollout['status']>) =>
+  ({ name, status: { causes: [], conditions: [], ...status } }) as unknown as Rollout;
+
+test('a machine that is away is a concern unless its own work has it out', () => {
+  const cells = [
+    cell('rebooting', { health: 'DOWN', busy: true, outOfService: true }),
+    cell('died-during-cleanup', { health: 'DOWN', busy: true }),
+    cell('silent', { health: 'UNKNOWN' }),
+    cell('fine', {}),
+  ];
+  expect(targetConcerns(cells, []).map(({ tone, targets }) => [tone, targets?.names])).toEqual([
+    ['bad', ['died-during-cleanup']],
+    ['unknown', ['silent']],
+  ]);
+});
+
+test('a failed rollout is a concern for a day', () => {
+  const rollouts = [rollout('old', { state: 'FAILED', endTime: new Date(0).toISOString() }), rollout('well', { state: 'RUNNING' })];
+  expect(rolloutConcerns(rollouts, day - 1).map(({ title }) => title)).toEqual(['Rollout failed']);
+  expect(rolloutConcerns(rollouts, day)).toEqual([]);
+});
+
+test('a cause that halts a rollout is said once, with the rollout', () => {
+  const cause = { reason: 'CommandFailed', message: 'disk full', count: 1, targets: ['a'] };
+  const halted = rollout('patch', { state: 'HALTED', causes: [cause], counts: { failing: 1 } });
+  const concerns = withoutRepeats([...rolloutConcerns([halted], 0), ...targetConcerns([cell('a', { degraded: true })], [cause])]);
+  expect(concerns).toMatchObject([{ resource: { name: 'patch' }, targets: { names: ['a'] }, detail: 'disk full' }]);
+});
