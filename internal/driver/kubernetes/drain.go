@@ -66,7 +66,10 @@ func (d *drain) pass(ctx context.Context) (*driver.Result, error) {
 		}
 		return d.result(), nil
 	}
-	d.note(pods)
+	first := len(d.seen) == 0
+	if d.note(pods, first); first {
+		d.report(node, pods) // so that a timeout names them even if the evictions hang
+	}
 	d.wrote = true
 	movable := slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool { return d.staysBecause(pod) != "" })
 	if d.forcing() {
@@ -85,8 +88,7 @@ func (d *drain) forcing() bool {
 }
 
 // note takes in the pods that are new to the drain.
-func (d *drain) note(pods []*corev1.Pod) {
-	first := len(d.seen) == 0
+func (d *drain) note(pods []*corev1.Pod, first bool) {
 	d.lastBusy = d.Clock().Now()
 	for _, pod := range pods {
 		if d.seen[pod.UID] != nil {

@@ -70,11 +70,11 @@ type holdup struct {
 	blocked bool
 }
 
-// ending says how it stands with a pod that has been deleted or evicted.
+// ending says how it stands with a pod that is being deleted or evicted.
 func ending(pod *corev1.Pod, slack time.Duration, now time.Time) holdup {
 	switch {
 	case pod.DeletionTimestamp == nil:
-		return holdup{pod, "is terminating", false}
+		return holdup{pod, "is being removed", false}
 	case held(pod):
 		return holdup{pod, "is stuck, held by " + finalizers(pod), true}
 	case overdue(pod, slack, now):

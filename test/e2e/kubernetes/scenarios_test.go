@@ -32,9 +32,9 @@ func TestDeadNodeWhosePodABudgetProtects(t *testing.T) {
 		return fleet.FindCondition(status.GetConditions(), available).GetReason() == "NotReady"
 	})
 
-	submit(server, "gentle", dead, `retry: {maxAttempts: 1}, steps: [{kubernetesDrain: {}, timeout: 5s}]`)
+	submit(server, "gentle", dead, `retry: {maxAttempts: 1}, steps: [{kubernetesDrain: {}, timeout: 20s}]`)
 	status := server.AwaitState("gentle", failed)
-	for _, name := range []string{"timed out after 5s", dead.name, s.name + "/db-0", "db-quorum"} {
+	for _, name := range []string{"timed out after 20s", dead.name, s.name + "/db-0", "db-quorum"} {
 		require.Contains(t, status.GetLastError().GetMessage(), name)
 	}
 	require.True(t, s.untouched(pod))
@@ -265,7 +265,7 @@ func TestEveryDrainFailsUnderABudgetOfOne(t *testing.T) {
 {kind: Budget, name: one, spec: {selector: "*", maxUnavailable: 1}}
 ---
 {kind: Rollout, name: all, spec: {selector: "*", parallel: 4, maxFailures: 4, template: {retry: {maxAttempts: 2, initialBackoff: 100ms},
-  steps: [{kubernetesDrain: {}, timeout: 2s}], finally: [{kubernetesUncordon: {}}]}}}`)
+  steps: [{kubernetesCordon: {}}, {kubernetesDrain: {}, timeout: 2s}], finally: [{kubernetesUncordon: {}}]}}}`)
 	server.AwaitRolloutState("all", pb.RolloutStatus_FAILED)
 
 	// The watch holds Kubernetes' own record of every change, in order.

@@ -119,6 +119,7 @@ func (c *Client) reword(err error) error {
 	if c.token != "" {
 		message = strings.ReplaceAll(message, c.token, "[secret]")
 	}
-	status.ErrStatus.Message = message
-	return err
+	reworded := *status // it can be shared, as the cause for which a context was cancelled
+	reworded.ErrStatus.Message = message
+	return &reworded
 }
