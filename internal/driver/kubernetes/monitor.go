@@ -13,7 +13,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/klog/v2"
 
 	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
 	"github.com/upkeep/upkeep/internal/driver"
@@ -79,7 +78,7 @@ type view struct {
 func follow(ctx context.Context, api *kubeapi.Client, backend *pb.Backend, sink driver.Sink) error {
 	var running sync.WaitGroup
 	defer running.Wait()
-	ctx, fail := context.WithCancelCause(klog.NewContext(ctx, klog.Logger{})) // errors go to the sink, not to klog
+	ctx, fail := context.WithCancelCause(kubeapi.Quiet(ctx))
 	defer fail(nil)
 	v := &view{
 		api: api, backend: backend, sink: sink, returned: make(chan []string, 1),

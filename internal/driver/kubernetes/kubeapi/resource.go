@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
 )
 
 const requestTimeout = 20 * time.Second
@@ -38,7 +39,7 @@ func (r Resource[T, L]) List(ctx context.Context, options metav1.ListOptions) (*
 // Watch follows changes until ctx ends or the server closes the stream.
 func (r Resource[T, L]) Watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 	options.Watch = true
-	stream, err := r.query(options).Watch(ctx)
+	stream, err := r.query(options).Watch(Quiet(ctx))
 	return stream, r.client.reword(err)
 }
 
@@ -78,7 +79,7 @@ func fetch[T any](ctx context.Context, client *Client, request *rest.Request) (*
 }
 
 func (c *Client) do(ctx context.Context, request *rest.Request, into runtime.Object) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := context.WithTimeout(Quiet(ctx), requestTimeout)
 	defer cancel()
 	result := request.Do(ctx)
 	if err := result.Error(); err != nil || into == nil {
@@ -86,3 +87,6 @@ func (c *Client) do(ctx context.Context, request *rest.Request, into runtime.Obj
 	}
 	return result.Into(into)
 }
+
+// Quiet keeps client-go from writing errors to standard error in a format of its own. It returns them as well.
+func Quiet(ctx context.Context) context.Context { return klog.NewContext(ctx, klog.Logger{}) }
