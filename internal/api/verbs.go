@@ -10,6 +10,7 @@ import (
 	"github.com/upkeep/upkeep/internal/edit"
 	"github.com/upkeep/upkeep/internal/fleet"
 	"github.com/upkeep/upkeep/internal/lifecycle"
+	"github.com/upkeep/upkeep/internal/remedy"
 	"github.com/upkeep/upkeep/internal/rollout"
 	"github.com/upkeep/upkeep/internal/state"
 	"github.com/upkeep/upkeep/internal/status"
@@ -70,7 +71,12 @@ func (s *Service) ResumeOperation(ctx context.Context, r *pb.ResumeOperationRequ
 
 // RetryOperation implements the RPC.
 func (s *Service) RetryOperation(ctx context.Context, r *pb.RetryOperationRequest) (*pb.Operation, error) {
-	return s.steerOperation(ctx, r, rollout.RetryOperation)
+	return s.steerOperation(ctx, r, func(tx *state.Tx, op *fleet.Operation) error {
+		if op.Def.GetRemedy() != "" {
+			return remedy.Retry(tx, op)
+		}
+		return rollout.RetryOperation(tx, op)
+	})
 }
 
 // AbandonOperation implements the RPC.

@@ -124,8 +124,8 @@ func (e *Editor) checkClaims(target *pb.Target) error {
 }
 
 func (e *Editor) checkRollout(name string, spec *pb.RolloutSpec) error {
-	started := state.Get[*pb.Rollout](e.tx, name).GetStatus().GetStartTime() != nil
-	if !started && len(rollout.Undiscovered(e.tx)) == 0 { // else a name may be yet to be discovered
+	status := state.Get[*pb.Rollout](e.tx, name).GetStatus()
+	if status.GetStartTime() == nil && len(rollout.Undiscovered(e.tx)) == 0 { // else a name may be yet to be discovered
 		for index, member := range spec.GetTargets() {
 			if err := checkTarget(state.Get[*pb.Target](e.tx, member), member); err != nil {
 				return fleet.Under(fmt.Sprintf("targets[%d]", index), err)
@@ -133,24 +133,25 @@ func (e *Editor) checkRollout(name string, spec *pb.RolloutSpec) error {
 		}
 	}
 	for index, after := range spec.GetAfter() {
-		if err := e.checkAfter(name, after); err != nil {
+		if err := e.checkAfter(name, after, status.GetState() > pb.RolloutStatus_PENDING); err != nil {
 			return fleet.Under(fmt.Sprintf("after[%d]", index), err)
 		}
 	}
 	return nil
 }
 
-func (e *Editor) checkAfter(name string, after *pb.RolloutSpec_After) error {
+// checkAfter lets a rollout that has begun name work that has been deleted since, so that it can still be edited.
+func (e *Editor) checkAfter(name string, after *pb.RolloutSpec_After, begun bool) error {
 	kind, awaited := rollout.Awaited(after)
 	if kind == fleet.KindOperation {
 		found, err := e.tx.FindOperations(awaited)
-		if err == nil && found[awaited] == nil {
+		if err == nil && found[awaited] == nil && !begun {
 			return fleet.Invalid("", "there is no %s", kind.Ref(awaited))
 		}
 		return err
 	}
 	switch other := state.Get[*pb.Rollout](e.tx, awaited); {
-	case other == nil:
+	case other == nil && !begun:
 		return fleet.Invalid("", "there is no %s", kind.Ref(awaited))
 	case other.GetSpec().GetStanding():
 		return fleet.Invalid("", "%s is standing, so it never ends", kind.Ref(awaited))

@@ -26,6 +26,8 @@ import (
 
 const (
 	horizon = 5 * 365 * 24 * time.Hour
+	// idlePatience is how long nothing may start before the calendar is asked whether anything ever will.
+	idlePatience = 8 * 24 * time.Hour
 	// maxCompeting bounds the waiting operations of others that are simulated.
 	maxCompeting = 100_000
 )
@@ -37,6 +39,8 @@ type Simulation struct {
 	world    *state.World
 	planner  *plan.Planner
 	warnings []string
+	// idleSince is when something last started, or was last seen to be able to.
+	idleSince time.Time
 
 	ends    alarm.Set[string]
 	began   map[string]time.Time     // when each attempt under way took up its work
@@ -46,7 +50,7 @@ type Simulation struct {
 
 // Copy takes what a simulation needs of a world. It is quick, and the only part that needs the world locked.
 func Copy(world *state.World, now time.Time, rollouts ...string) *Simulation {
-	s := &Simulation{now: now, began: map[string]time.Time{}, worked: map[string]time.Duration{}, records: map[string]*record{}}
+	s := &Simulation{now: now, idleSince: now, began: map[string]time.Time{}, worked: map[string]time.Duration{}, records: map[string]*record{}}
 	competing := 0
 	for change := range world.Contents() {
 		if op := change.NewOp; op != nil && op.Progress == nil && !slices.Contains(rollouts, op.Def.GetRollout()) {
@@ -103,7 +107,7 @@ func (s *Simulation) Run(ctx context.Context, history state.History, rollouts ..
 			return nil, err
 		}
 		next := fleet.Sooner(loop.Due(s.now), s.ends.Next())
-		if next.IsZero() || next.After(until) || s.allDone() {
+		if next.IsZero() || next.After(until) || s.allDone() || s.shutOut() {
 			break
 		}
 		s.now = next
@@ -150,6 +154,7 @@ func (s *Simulation) step(loop *control.Loop, tx *state.Tx) error {
 
 func (s *Simulation) started(start plan.Start) {
 	op := s.world.Operation(start.Op.Name)
+	s.idleSince = s.now
 	if op.Busy() {
 		s.expectEnd(op, s.now)
 	}
@@ -193,6 +198,21 @@ func (s *Simulation) complete(tx *state.Tx, loop *control.Loop, name string) {
 			tx.Put(target)
 		}
 	}
+}
+
+// shutOut says whether the calendar lets none of the rollouts' operations start. Windows that never overlap would else
+// have them all looked at each day, up to the horizon.
+func (s *Simulation) shutOut() bool {
+	if s.now.Sub(s.idleSince) < idlePatience || len(s.planner.Busy()) > 0 {
+		return false
+	}
+	s.idleSince = s.now
+	for name := range s.records {
+		if !s.planner.EarliestOf(s.world.OperationsOf(name), s.now).IsZero() {
+			return false
+		}
+	}
+	return true
 }
 
 func (s *Simulation) allDone() bool {

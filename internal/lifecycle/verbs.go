@@ -156,6 +156,15 @@ func Redefine(tx *state.Tx, op *fleet.Operation, wanted *pb.Operation) {
 	tx.OperationEvent(&next, "Updated", "")
 }
 
+// RelieveCanary has an operation no longer be a canary, so that another member takes its place.
+func RelieveCanary(tx *state.Tx, op *fleet.Operation) {
+	if op.Status().GetCanary() {
+		e := open(tx, op)
+		e.status.Canary = false
+		e.save()
+	}
+}
+
 // Drop has an operation no longer count in its standing rollout.
 func Drop(tx *state.Tx, op *fleet.Operation) {
 	e := open(tx, op)

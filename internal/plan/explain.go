@@ -136,7 +136,12 @@ func describeOwn(blocker *pb.Blocker, op *fleet.Operation, t *target, found bloc
 		blocker.Resource = fleet.KindOperation.Ref(found.holder.Name)
 		blocker.Holders = []*pb.Blocker_Holder{holderOf(found.holder)}
 		blocker.Message = fmt.Sprintf("%s is held by %s, which %s asked for", t.name, blocker.GetResource(), found.holder.Def.GetRequester())
-		blocker.Command = "upkeep cancel " + blocker.GetResource()
+		switch blocker.Command = "upkeep cancel " + blocker.GetResource(); {
+		case found.holder.WindingDown():
+			blocker.Command = "upkeep why " + blocker.GetResource()
+		case found.holder.IsPermit():
+			blocker.Command = "upkeep permit release " + found.holder.Name
+		}
 	}
 }
 

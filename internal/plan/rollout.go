@@ -23,7 +23,7 @@ type Tally struct {
 	Canaries, CanariesDone, CanariesFailing                     int
 	// Preparing and Undoing count the unfinished operations for those purposes.
 	Preparing, Undoing int
-	// PrepareStart is when the first `prepare` attempt began, and LastCanaryEnd when the last canary succeeded.
+	// PrepareStart is when the last `prepare` operation to begin did so, and LastCanaryEnd when the last canary succeeded.
 	PrepareStart, LastCanaryEnd time.Time
 }
 
@@ -46,7 +46,9 @@ func (t *Tally) Add(op *fleet.Operation, sign int) {
 	add(&t.Canaries, canary)
 	add(&t.CanariesDone, done)
 	add(&t.CanariesFailing, canary && op.Failing())
-	if end := fleet.Time(op.Status().GetEndTime()); done && end.After(t.LastCanaryEnd) {
+	if end := fleet.Time(op.Status().GetEndTime()); t.CanariesDone == 0 {
+		t.LastCanaryEnd = time.Time{}
+	} else if done && end.After(t.LastCanaryEnd) {
 		t.LastCanaryEnd = end
 	}
 }
@@ -124,7 +126,7 @@ func (p *Planner) rolloutOf(op *fleet.Operation) *rollout { return p.rollouts[op
 func (p *Planner) setRollout(name string, record *pb.Rollout) {
 	r := p.rollout(name)
 	if r.record = record; record == nil || fleet.RolloutFinished(record) {
-		r.PrepareStart, r.LastCanaryEnd = time.Time{}, time.Time{} // a retry, or a new rollout of this name, begins afresh
+		r.PrepareStart = time.Time{} // a retry, or a new rollout of this name, begins afresh
 	}
 	if spec := record.GetSpec(); spec != nil {
 		r.parallel, r.canary = fleet.CountOf(cmp.Or(spec.GetParallel(), "1")), fleet.CountOf(cmp.Or(spec.GetCanary(), "0"))
@@ -177,8 +179,9 @@ func (r *rollout) add(op *fleet.Operation, sign int) {
 	switch purpose := op.Def.GetPurpose(); {
 	case op.Progress.GetDropped():
 	case purpose == pb.OperationStatus_PREPARE:
-		if r.Preparing += unfinished; sign > 0 {
-			r.PrepareStart = fleet.Sooner(r.PrepareStart, fleet.Time(op.Status().GetStartTime()))
+		r.Preparing += unfinished
+		if start := fleet.Time(op.Status().GetStartTime()); sign > 0 && start.After(r.PrepareStart) {
+			r.PrepareStart = start
 		}
 	case purpose == pb.OperationStatus_UNDO:
 		r.Undoing += unfinished

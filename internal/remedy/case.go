@@ -35,7 +35,7 @@ func (c *Controller) open(tx *state.Tx, remedy *pb.Remedy, s *scope, target stri
 	if s.selected[target] {
 		w.target = tx.Target(target)
 	}
-	name := remedy.GetName() + "/" + target
+	name := caseName(remedy.GetName(), target)
 	w.stored = state.Get[*storagepb.RemedyCase](tx, name)
 	if w.stored != nil && w.stored.GetRemedyUid() == remedy.GetUid() && w.stored.GetTargetUid() == tx.Target(target).GetUid() {
 		w.RemedyCase = proto.CloneOf(w.stored)
@@ -81,7 +81,13 @@ func (w *casework) followOperation() {
 	if w.holds || op.Busy() || op.WindingDown() {
 		return
 	}
-	lifecycle.End(w.tx, op, pb.OperationStatus_CANCELLED, "ConditionCleared", "the condition that called for it no longer holds")
+	reason, message := "ConditionCleared", "the condition that called for it no longer holds"
+	if w.target == nil {
+		message = "its remedy is deleted, or no longer selects the target"
+	} else if conditionOf(w.target, w.remedy.GetSpec().GetWhen()).GetStatus() == fleet.Unknown {
+		reason, message = "ConditionUnknown", "the condition that called for it is Unknown; the remedy acts again if it is seen to hold"
+	}
+	lifecycle.End(w.tx, op, pb.OperationStatus_CANCELLED, reason, message)
 	if w.GetEpisode() != nil {
 		w.Episode.Acted = false
 	}

@@ -6,6 +6,7 @@ import (
 	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
 	"github.com/upkeep/upkeep/internal/fleet"
 	"github.com/upkeep/upkeep/internal/state"
+	"github.com/upkeep/upkeep/internal/status"
 	"github.com/upkeep/upkeep/internal/storagepb"
 )
 
@@ -33,8 +34,15 @@ func (s *scope) place(name string, target *pb.Target) {
 	}
 }
 
+func caseName(remedy, target string) string { return remedy + "/" + target }
+
+// conditionOf merges only what has been reported, so that upkeep's own work and failures never set a remedy off.
 func conditionOf(target *pb.Target, when *pb.RemedySpec_When) *pb.Condition {
-	return fleet.FindCondition(target.GetStatus().GetConditions(), when.GetCondition())
+	reported, wanted := target.GetStatus().GetConditions(), when.GetCondition()
+	if target != nil && (wanted == fleet.Available || wanted == fleet.Progressing || wanted == fleet.Degraded) {
+		return status.Merge(wanted, reported, fleet.Time(target.GetCreateTime()))
+	}
+	return fleet.FindCondition(reported, wanted)
 }
 
 func (c *Controller) scope(name string) *scope {

@@ -93,7 +93,7 @@ func (c *Controller) Reconcile(tx *state.Tx, name string) (again time.Time, err 
 	case phase == pb.RolloutStatus_PENDING:
 		err = begin(tx, rollout)
 	case phase == pb.RolloutStatus_PREPARING:
-		again = fleet.Sooner(again, awaitPreparation(tx, rollout, tally))
+		again = fleet.Sooner(again, c.awaitPreparation(tx, rollout, tally))
 	case c.planner.Halted(name) && phase == pb.RolloutStatus_RUNNING && tally.Pending > 0:
 		move(tx, rollout, pb.RolloutStatus_HALTED, "Halted", "no new target starts: "+c.trouble(tx, rollout))
 	case !c.planner.Halted(name) && phase == pb.RolloutStatus_HALTED:

@@ -36,8 +36,8 @@ func prepare(tx *state.Tx, rollout *pb.Rollout) error {
 }
 
 // awaitPreparation lets the members start once all are prepared, or once the steps' timeouts have passed since the
-// first began. It gives when that will be.
-func awaitPreparation(tx *state.Tx, rollout *pb.Rollout, tally plan.Tally) (limit time.Time) {
+// last that could begin did so. It gives when that will be.
+func (c *Controller) awaitPreparation(tx *state.Tx, rollout *pb.Rollout, tally plan.Tally) (limit time.Time) {
 	if !tally.PrepareStart.IsZero() {
 		limit = tally.PrepareStart
 		for _, step := range rollout.GetSpec().GetPrepare() {
@@ -46,6 +46,9 @@ func awaitPreparation(tx *state.Tx, rollout *pb.Rollout, tally plan.Tally) (limi
 	}
 	if tally.Preparing > 0 && (limit.IsZero() || limit.After(tx.Now)) {
 		return limit
+	}
+	if tally.Preparing > 0 && (len(rollout.GetStatus().GetPauses()) > 0 || c.aboutToPrepare(tx, rollout)) {
+		return time.Time{} // the resume, or that start, brings it back here
 	}
 	unprepared := fleet.Sample{Most: 5}
 	for op := range tx.OperationsOf(rollout.GetName()) {
@@ -60,6 +63,16 @@ func awaitPreparation(tx *state.Tx, rollout *pb.Rollout, tally plan.Tally) (limi
 	}
 	move(tx, rollout, pb.RolloutStatus_RUNNING, "Started", message)
 	return time.Time{}
+}
+
+// aboutToPrepare says whether nothing holds back some member's first `prepare` attempt.
+func (c *Controller) aboutToPrepare(tx *state.Tx, rollout *pb.Rollout) bool {
+	for op := range tx.OperationsOf(rollout.GetName()) {
+		if op.Def.GetPurpose() == pb.OperationStatus_PREPARE && !op.Started() && !op.Finished() && c.planner.Reason(op, tx.Now) == "" {
+			return true
+		}
+	}
+	return false
 }
 
 // undoPreparation runs the inverses of the `prepare` steps on the members that were prepared and never started.

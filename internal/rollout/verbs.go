@@ -78,12 +78,21 @@ func Retry(tx *state.Tx, rollout *pb.Rollout) error {
 	if err := Reopen(tx, rollout); err != nil {
 		return err
 	}
+	lost := fleet.Sample{Most: 5}
 	for _, op := range slices.Collect(tx.OperationsOf(rollout.GetName())) {
-		if op.Def.GetPurpose() == pb.OperationStatus_MEMBER {
-			_ = lifecycle.Retry(tx, op) // one that has succeeded, or whose machine has gone, stays as it is
+		if op.Def.GetPurpose() != pb.OperationStatus_MEMBER || op.Progress.GetDropped() {
+			continue
+		}
+		if refusal := lifecycle.Retry(tx, op); refusal != nil && op.State() == pb.OperationStatus_FAILED {
+			lost.Add(op.Target)
+			lifecycle.RelieveCanary(tx, op) // it could never succeed, and would halt the rollout for good
 		}
 	}
-	tx.Eventf(rollout, "Retried", "")
+	message := ""
+	if lost.Count > 0 {
+		message = "these cannot be retried, and still count against maxFailures: " + lost.String()
+	}
+	tx.Eventf(rollout, "Retried", "%s", message)
 	return nil
 }
 

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
 	"github.com/upkeep/upkeep/internal/fleet"
@@ -78,7 +77,7 @@ func (v View) ExplainRollout(stored *pb.Rollout) *pb.Explanation {
 		}
 	}
 	why.Blockers = append(why.Blockers, v.backendBlockers(name)...)
-	why.EarliestStartTime = fleet.Stamp(v.earliestOf(name))
+	why.EarliestStartTime = fleet.Stamp(v.Planner.EarliestOf(v.World.OperationsOf(name), v.Now))
 	return why
 }
 
@@ -100,16 +99,4 @@ func (v View) backendBlockers(rollout string) (blockers []*pb.Blocker) {
 		blockers = append(blockers, blocker)
 	}
 	return blockers
-}
-
-func (v View) earliestOf(rollout string) (earliest time.Time) {
-	for op := range v.World.OperationsOf(rollout) {
-		if op.Finished() || op.Busy() {
-			continue
-		}
-		if earliest = fleet.Sooner(earliest, v.Planner.EarliestStart(op, v.Now)); earliest.Equal(v.Now) {
-			break
-		}
-	}
-	return earliest
 }
