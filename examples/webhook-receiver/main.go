@@ -6,6 +6,7 @@ import (
 	"errors"
 	"flag"
 	"log"
+	"net"
 	"net/http"
 	"os"
 	"os/signal"
@@ -31,18 +32,21 @@ func serve() error {
 	}
 	_ = os.Unsetenv("RECEIVER_TOKEN") // jobs must not see it
 
+	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", *listen)
+	if err != nil {
+		return err
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	receiver := newReceiver(ctx, *folder, token)
-	server := &http.Server{Addr: *listen, Handler: receiver.routes(), ReadTimeout: 15 * time.Second}
+	server := &http.Server{Handler: receiver.routes(), ReadTimeout: 15 * time.Second}
 	context.AfterFunc(ctx, func() { _ = server.Close() })
-	log.Printf("running the jobs in %s for %s", *folder, *listen)
+	log.Printf("running the jobs in %s for %s", *folder, listener.Addr())
 
-	var err error
 	if *certificate == "" {
-		err = server.ListenAndServe()
+		err = server.Serve(listener)
 	} else {
-		err = server.ListenAndServeTLS(*certificate, *key)
+		err = server.ServeTLS(listener, *certificate, *key)
 	}
 	if !errors.Is(err, http.ErrServerClosed) {
 		return err
