@@ -1,0 +1,123 @@
+package history
+
+import (
+	"slices"
+	"time"
+)
+
+func (c *checker) writes() {
+	type effect struct{ reason, name, eventType string }
+	times := map[effect]int{}
+	for _, event := range c.Log {
+		id := effect{event.Reason, event.Name, event.Type}
+		if times[id]++; times[id] == 2 && c.written[event.Reason].Name == event.Name {
+			c.report(NothingLost, "%s took effect on %s twice", event.Reason, event.Name)
+		}
+	}
+	for _, write := range c.Writes {
+		_, isOperation := c.operations[write.Name]
+		switch {
+		case c.places[write.ID] == 0:
+			c.report(NothingLost, "%s (%s %s) is not in the log", write.ID, write.Verb, write.Name)
+		case write.Verb == Create && !isOperation && c.Rollouts[write.Name] == "":
+			c.report(NothingLost, "%s, which %s created, does not exist", write.Name, write.ID)
+		}
+	}
+	for _, read := range c.Reads {
+		if read.Seen != read.Written {
+			c.report(NothingLost, "%s read as %q after %q was acknowledged", read.Name, read.Seen, read.Written)
+		}
+	}
+}
+
+// endings compares the ledgers with the first moment at which any client heard that an operation had ended.
+func (c *checker) endings() {
+	heard := map[string]time.Time{}
+	for _, sighting := range slices.Concat(c.Watches...) {
+		if first, ok := heard[sighting.Name]; sighting.Ends() && (!ok || sighting.Time.Before(first)) {
+			heard[sighting.Name] = sighting.Time
+		}
+	}
+	for _, op := range c.Operations {
+		runs := c.runsOf[op.Name]
+		for _, run := range runs {
+			if at, ok := heard[op.Name]; ok && run.End.After(at) {
+				c.report(BackendConfirms, "%v was left running behind %s", run, op.State)
+			}
+		}
+		for _, step := range op.Steps {
+			if op.State == succeeded && !slices.ContainsFunc(runs, func(run Run) bool { return run.Step == step && run.Outcome == Done }) {
+				c.report(BackendConfirms, "%s has succeeded, but %s was never done", op.Name, step)
+			}
+		}
+	}
+}
+
+// errorCounts asks for equality, but for failures that upkeep cannot have counted: that of the last run, if a cancel
+// met it, and that of a cleanup whose task id went with an interruption. A cleanup whose reply was lost may count as one.
+func (c *checker) errorCounts() {
+	for _, op := range c.Operations {
+		runs := c.runsOf[op.Name]
+		injected, unseen := 0, 0
+		for i, run := range runs {
+			if run.Outcome != Failed {
+				continue
+			}
+			injected++
+			retried := slices.ContainsFunc(runs[i+1:], func(later Run) bool { return later.Step == run.Step })
+			if (!retried && c.cancelOf(op) != 0) || (run.Backend == Scylla && unseen < op.Interruptions) {
+				unseen++
+			}
+		}
+		if op.ErrorCount < injected-unseen || op.ErrorCount > injected+c.LostReplies[op.Name] {
+			c.report(ErrorsCounted, "%s counts %d for %d failures and %d lost replies; its last error is %q",
+				op.Name, op.ErrorCount, injected, c.LostReplies[op.Name], op.LastError)
+		}
+	}
+}
+
+func (c *checker) watches() {
+	for i, event := range c.Log {
+		if event.ID != int64(i+1) {
+			c.report(WatchesWhole, "entry %d of the log has the id %d", i+1, event.ID)
+			break
+		}
+	}
+	for watcher, seen := range c.Watches {
+		same := 0
+		for same < len(seen) && same < len(c.Log) && seen[same].Event == c.Log[same] {
+			same++
+		}
+		if same < len(c.Log) {
+			c.report(WatchesWhole, "watcher %d did not get %+v in its turn, but %+v", watcher, c.Log[same], seen[same:min(same+1, len(seen))])
+		}
+	}
+}
+
+// completion knows that the load retries without limit, so only a cancel keeps work from succeeding.
+func (c *checker) completion() {
+	judge := func(name, state string, wasCancelled bool) {
+		if state != succeeded && (state != cancelled || !wasCancelled) {
+			c.report(WorkEnds, "%s is %s", name, state)
+		}
+	}
+	for _, op := range c.Operations {
+		judge(op.Name, op.State, c.cancelOf(op) != 0)
+	}
+	for name, state := range c.Rollouts {
+		judge(name, state, c.cancels[name] != 0)
+	}
+}
+
+func (c *checker) epochs() {
+	highest := 0
+	for _, event := range c.Log {
+		if event.Type != "Adopted" {
+			continue
+		}
+		epoch := lastNumber(event.Message)
+		if highest = max(highest, epoch); epoch < highest {
+			c.report(Fenced, "event %d is from epoch %d, after one from epoch %d", event.ID, epoch, highest)
+		}
+	}
+}
