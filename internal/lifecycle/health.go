@@ -79,6 +79,7 @@ func forget(tx *state.Tx, target *pb.Target, pick func(*pb.Condition) bool, reas
 func updateHealth(tx *state.Tx, old, target *pb.Target) {
 	status := target.GetStatus()
 	for role, conditionType := range fleet.ServingConditions {
+		forgetPowerOff(tx, old, target, conditionType)
 		// What was said of a node does not describe another, or none.
 		was, is := fleet.BindingOf(old, role), fleet.BindingOf(target, role)
 		unchanged := proto.Equal(fleet.FindCondition(old.GetStatus().GetConditions(), conditionType), fleet.FindCondition(status.GetConditions(), conditionType))
@@ -94,6 +95,18 @@ func updateHealth(tx *state.Tx, old, target *pb.Target) {
 	}
 	if health := fleet.Health(target); health != old.GetStatus().GetHealth() {
 		status.Health, status.HealthTime = health, fleet.Stamp(healthSince(target, tx.Now))
+	}
+}
+
+// forgetPowerOff notices that somebody else has switched a machine on, so that the old power-off is not taken for a
+// fence later. Only a role that comes back from being down proves it: one that was Unknown may be reporting late.
+func forgetPowerOff(tx *state.Tx, old, target *pb.Target, conditionType string) {
+	status := target.GetStatus()
+	_, off := status.GetChanges()[fleet.ChangePowerOff]
+	was, is := fleet.FindCondition(old.GetStatus().GetConditions(), conditionType), fleet.FindCondition(status.GetConditions(), conditionType)
+	if off && was.GetStatus() == fleet.False && is.GetStatus() == fleet.True {
+		delete(status.GetChanges(), fleet.ChangePowerOff)
+		returnToService(tx, target)
 	}
 }
 

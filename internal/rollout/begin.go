@@ -114,11 +114,11 @@ func fixMembers(tx *state.Tx, rollout *pb.Rollout) error {
 	spec := rollout.GetSpec()
 	members, missing := Members(tx.World, spec)
 	switch waitsFor := Undiscovered(tx); {
-	case spec.GetStanding():
-		members = nil
 	case len(waitsFor) > 0 && (spec.GetSelector() != "" || len(missing) > 0):
 		move(tx, rollout, pb.RolloutStatus_PENDING, "", "it waits for the first sync of "+strings.Join(waitsFor, ", "))
 		return nil
+	case spec.GetStanding():
+		members = nil
 	case len(missing) > 0:
 		return stop(tx, rollout, "UnknownTarget", "not in the fleet: "+fleet.SomeOf(missing[:min(len(missing), 5)], len(missing)))
 	case len(members) == 0:

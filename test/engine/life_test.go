@@ -283,3 +283,17 @@ func TestARetiredTargetCountsNowhereAndIsNotMadeAgain(t *testing.T) {
 	f.Apply("{kind: Target, name: a}")
 	require.NotNil(t, f.World.Target("a"))
 }
+
+func TestAMachineThatServesAgainIsNoLongerTakenForPoweredOff(t *testing.T) {
+	f := newFleet(t, "a")
+	operate(f, "steps: ["+job+"]", "a")
+	f.Commit("a", driver.Change{Did: []string{fleet.ChangePowerOff}})
+	f.Succeed("a")
+	for _, report := range []string{fleet.Unknown, fleet.True, fleet.False} {
+		health(f, report, "a")
+		require.Contains(t, target(f, "a").GetChanges(), fleet.ChangePowerOff)
+	}
+	health(f, fleet.True, "a")
+	require.Empty(t, target(f, "a").GetChanges())
+	require.False(t, target(f, "a").GetOutOfService())
+}
