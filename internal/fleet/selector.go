@@ -22,6 +22,8 @@ func ParseSelector(text string) (Selector, error) {
 		return Selector{}, errors.New(`the selector is empty; write "*" to select everything`)
 	case len(text) > maxSelectorBytes:
 		return Selector{}, fmt.Errorf("the selector is longer than %d bytes", maxSelectorBytes)
+	case strings.ContainsRune(text, 0): // the parser would stop there, and so select more than was asked for
+		return Selector{}, fmt.Errorf("the selector %q has a NUL character", text)
 	}
 	parsed, err := labels.Parse(text)
 	if err != nil {

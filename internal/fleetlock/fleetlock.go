@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"regexp"
@@ -96,10 +97,11 @@ func readClient(w http.ResponseWriter, r *http.Request) (client, error) {
 		return body.Client, errors.New("the header fleet-lock-protocol must be true")
 	}
 	decoder := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxBodyBytes))
-	switch err := decoder.Decode(&body); {
+	err := decoder.Decode(&body)
+	switch _, after := decoder.Token(); {
 	case err != nil:
 		return body.Client, fmt.Errorf("the body is not the protocol's JSON: %w", err)
-	case decoder.More():
+	case !errors.Is(after, io.EOF):
 		return body.Client, errors.New("the body goes on after its JSON")
 	case body.Client.ID == "":
 		return body.Client, errors.New("client_params.id is missing")
