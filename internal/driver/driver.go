@@ -55,6 +55,8 @@ type Call struct {
 	StartTime, Deadline time.Time
 	// InEffect lists the earlier steps of the operation that have succeeded and that no later one has undone.
 	InEffect []*pb.Step
+	// Later lists the later steps that have begun already. There are some only when a step is being re-established.
+	Later []*pb.Step
 }
 
 // Overtime is for a driver that acts on a step's deadline itself, as a forced drain does.

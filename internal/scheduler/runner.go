@@ -176,6 +176,11 @@ func (r *runner) newCall() *driver.Call {
 	for _, earlier := range lifecycle.InEffect(r.op, index) {
 		call.InEffect = append(call.InEffect, r.op.Def.AllSteps[earlier])
 	}
+	for later := index + 1; later < len(r.op.Spec().GetSteps()); later++ {
+		if r.op.StepStatus(later).GetStartTime() != nil {
+			call.Later = append(call.Later, r.op.Def.AllSteps[later])
+		}
+	}
 	return call
 }
 

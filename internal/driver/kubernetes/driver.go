@@ -34,7 +34,16 @@ func (nodeDriver) Run(ctx context.Context, call *driver.Call) (driver.Result, er
 		return driver.Result{}, err
 	}
 	result, err := r.repeat(ctx, next)
+	// A cloud controller deletes the Node of a machine that has been torn down, whose wipe must still be finished.
+	if err != nil && r.missing && classify(err).Kind == driver.KindGone && slices.ContainsFunc(call.Later, disturbs) {
+		return *done("node %s has been deleted since this step first ran, so nothing can be put on it", r.name), nil
+	}
 	return result, r.explain(ctx, err)
+}
+
+// disturbs says whether a step may have restarted the machine or torn it down.
+func disturbs(step *pb.Step) bool {
+	return fleet.ActionOf(step).GetDisruptive() && fleet.ActionOf(step).GetRole() != fleet.RoleKubernetes
 }
 
 func (r *run) action() (pass, error) {

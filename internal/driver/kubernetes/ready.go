@@ -65,9 +65,7 @@ func (r *run) stale(heartbeat time.Time) bool {
 // waitReady wants a new heartbeat if an earlier step may have restarted the machine: a node stays Ready, with a
 // recent Lease, for most of a minute after it has gone down.
 func (r *run) waitReady() pass {
-	disturbed := slices.ContainsFunc(r.InEffect, func(step *pb.Step) bool {
-		return fleet.ActionOf(step).GetDisruptive() && fleet.ActionOf(step).GetRole() != fleet.RoleKubernetes
-	})
+	disturbed := slices.ContainsFunc(r.InEffect, disturbs)
 	var first *time.Time
 	return func(ctx context.Context) (*driver.Result, error) {
 		heartbeat, err := lastHeartbeat(ctx, r.api(), r.name)

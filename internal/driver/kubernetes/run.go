@@ -40,6 +40,7 @@ type run struct {
 	uid     types.UID // empty until the Node has been seen
 	// wantsSuccessor is set once the operation has deleted the Node, and any new one of its name will do.
 	wantsSuccessor bool
+	missing        bool   // the Node has been deleted, and none has taken its name
 	podsVersion    string // of the last list of pods
 	wrote          bool
 }
@@ -137,6 +138,7 @@ func (r *run) node(ctx context.Context) (*corev1.Node, error) {
 	case kubeapi.Missing(err) && r.uid == "":
 		return nil, driver.Permanent("NodeNotFound", "backend %s has no node %q", r.cluster.backend.GetName(), r.name)
 	case kubeapi.Missing(err):
+		r.missing = true
 		return nil, r.gone(ctx, "node %s has been deleted")
 	case err != nil:
 		return nil, err
