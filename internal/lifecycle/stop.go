@@ -161,18 +161,26 @@ func (e *edit) gone(message string) {
 	if attempt := e.status.GetAttempt(); attempt != nil {
 		attempt.Message = fleet.SafeMessage(message)
 	}
-	e.decide(pb.OperationStatus_CANCELLED, fleet.ReasonTargetGone, message)
+	// A failure that was only waiting for its `finally` steps stays one.
+	if e.State() != pb.OperationStatus_FINALIZING || e.Progress.GetEnding() != pb.OperationStatus_FAILED {
+		e.decide(pb.OperationStatus_CANCELLED, fleet.ReasonTargetGone, message)
+	}
 	e.finish()
 }
 
 // endAsGone ends an operation for a machine that has left the fleet. Work that runs elsewhere is stopped first.
 func endAsGone(tx *state.Tx, op *fleet.Operation, message string) {
 	e := open(tx, op)
-	if op.Busy() && op.Def.AllSteps[op.Progress.GetCurrent()].GetWebhook() != nil {
+	if op.Busy() && runsElsewhere(op.Def.AllSteps[op.Progress.GetCurrent()]) {
 		e.decide(pb.OperationStatus_CANCELLED, fleet.ReasonTargetGone, message)
 		e.requestStop(fleet.ReasonTargetGone, message)
 	} else {
 		e.gone(message)
 	}
 	e.save()
+}
+
+// runsElsewhere says whether a step's work is done by a service that can still answer for it once its target has gone.
+func runsElsewhere(step *pb.Step) bool {
+	return step.GetWebhook() != nil || fleet.ActionOf(step).GetRole() == fleet.RoleIronic
 }
