@@ -108,12 +108,16 @@ func (w *watcher) watchSilence(ctx context.Context) {
 // pass stores a new report, or applies the last list to targets that have changed since.
 func (w *watcher) pass(ctx context.Context) (time.Duration, error) {
 	began, last := time.Now(), w.last.Load()
+	fleetView, failure := w.service.view(), last.err
+	if last.listed {
+		failure = unfamiliar(fleetView, w.backend, last.nodes)
+	}
 	var write func(*state.Tx)
 	switch fresh := last != w.stored; {
-	case last.listed:
-		write = w.prepare(last.nodes, fresh)
-	case last.err != nil && fresh:
-		write = func(tx *state.Tx) { Fail(tx, w.backend, last.err) }
+	case last.listed && failure == nil:
+		write = w.prepare(fleetView, last.nodes, fresh)
+	case failure != nil && fresh:
+		write = func(tx *state.Tx) { Fail(tx, w.backend, failure) }
 	}
 	cost := time.Since(began)
 	if write != nil {
@@ -134,8 +138,8 @@ func (w *watcher) pass(ctx context.Context) (time.Duration, error) {
 
 // prepare does the diffing outside the write lock, and gives what is left to do inside it, if anything. Only a fresh
 // list renews the source.
-func (w *watcher) prepare(nodes []driver.Node, fresh bool) func(*state.Tx) {
-	edits := diff(w.service.view(), w.backend, nodes)
+func (w *watcher) prepare(fleetView view, nodes []driver.Node, fresh bool) func(*state.Tx) {
+	edits := diff(fleetView, w.backend, nodes)
 	recorded, now := true, w.now()
 	if fresh {
 		w.service.Store.Peek(func(world *state.World) { recorded = successIsRecorded(world, w.backend, len(nodes), now) })
