@@ -34,6 +34,9 @@ async function painted(page: Page, selector: string, count: number): Promise<voi
 async function open(browser: Browser, site: Site): Promise<[Page, number]> {
   const page = await browser.newPage({ baseURL: site.url, viewport: { width: 1440, height: 900 } });
   await page.request.post('/auth/login', { data: { token: site.token } });
+  // A new profile keeps Chromium busy for a while, which is no part of the page's time.
+  await page.goto('/healthz');
+  await page.waitForTimeout(2000);
   const began = performance.now();
   await page.goto('/', { waitUntil: 'commit' });
   await painted(page, '.cell', targetCount);
