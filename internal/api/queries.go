@@ -11,12 +11,16 @@ import (
 	"github.com/upkeep/upkeep/internal/edit"
 	"github.com/upkeep/upkeep/internal/fleet"
 	"github.com/upkeep/upkeep/internal/forecast"
+	"github.com/upkeep/upkeep/internal/rollout"
 	"github.com/upkeep/upkeep/internal/state"
 	"github.com/upkeep/upkeep/internal/status"
 	"github.com/upkeep/upkeep/internal/validate"
 )
 
-const defaultPreviewCount = 10
+const (
+	defaultPreviewCount = 10
+	lastYear            = 9998 // a timestamp ends with 9999 in UTC, whatever the zone
+)
 
 // GetFleetStatus implements the RPC.
 func (s *Service) GetFleetStatus(ctx context.Context, request *pb.GetFleetStatusRequest) (*pb.FleetStatus, error) {
@@ -51,6 +55,9 @@ func (s *Service) PreviewWindow(ctx context.Context, request *pb.PreviewWindowRe
 	reply, at := &pb.PreviewWindowResponse{}, cmp.Or(fleet.Time(request.GetStartTime()), s.State.Clock().Now())
 	for count := cmp.Or(request.GetCount(), defaultPreviewCount); count > 0 && !at.IsZero(); count-- {
 		span := window.Next(at)
+		if max(span.Start.Year(), span.End.Year()) > lastYear {
+			break
+		}
 		reply.Intervals = append(reply.Intervals, &pb.Interval{StartTime: fleet.Stamp(span.Start), EndTime: fleet.Stamp(span.End)})
 		at = span.End
 	}
@@ -128,6 +135,10 @@ func (s *Service) plan(ctx context.Context, inputs []edit.Input) (*pb.PlanFilesR
 			continue
 		}
 		if stored.GetSpec().GetStanding() && stored.GetStatus().GetStartTime() == nil {
+			if members, _ := rollout.Members(tx.World, stored.GetSpec()); len(members) == 0 {
+				reply.Forecasts[name] = &pb.Forecast{Warnings: []string{"no target matches yet; those that come to match will join it"}}
+				continue
+			}
 			stored = proto.CloneOf(stored)
 			stored.Spec.Standing = false // its first round is what can be foreseen
 			tx.Put(stored)

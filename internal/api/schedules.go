@@ -34,7 +34,7 @@ func (s *Service) PreviewSchedule(ctx context.Context, request *pb.PreviewSchedu
 	// A time equal to the start is included.
 	reply, at := &pb.PreviewScheduleResponse{}, cmp.Or(fleet.Time(request.GetStartTime()), s.State.Clock().Now()).Add(-1)
 	for range cmp.Or(request.GetCount(), defaultPreviewCount) {
-		if at = cron.Next(at); at.IsZero() {
+		if at = cron.Next(at); at.IsZero() || at.Year() > lastYear {
 			break
 		}
 		reply.Times = append(reply.Times, fleet.Stamp(at))

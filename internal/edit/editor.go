@@ -25,10 +25,13 @@ type Editor struct {
 	buried     map[fleet.Kind]map[string]bool
 	generated  map[string]bool
 	claims     map[string][]string // built when first needed
+	acyclic    map[string]bool     // the rollouts whose `after` is known to lead to no cycle
 }
 
 // New makes an editor.
-func New(tx *state.Tx, caller *pb.Token) *Editor { return &Editor{tx: tx, caller: caller} }
+func New(tx *state.Tx, caller *pb.Token) *Editor {
+	return &Editor{tx: tx, caller: caller, acyclic: map[string]bool{}}
+}
 
 // Generated says that upkeep chose a name, so that nothing can have it already.
 func (e *Editor) Generated(name string) { e.generated = map[string]bool{name: true} }

@@ -2,7 +2,6 @@ package edit
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
@@ -156,27 +155,30 @@ func (e *Editor) checkAfter(name string, after *pb.RolloutSpec_After, begun bool
 	case other.GetSpec().GetStanding():
 		return fleet.Invalid("", "%s is standing, so it never ends", kind.Ref(awaited))
 	}
-	if path := e.pathTo(name, awaited, map[string]bool{}); path != nil {
-		return fleet.Invalid("", "these rollouts wait for each other in a cycle: %s after %s", name, strings.Join(path, " after "))
+	if cycle := e.cycleFrom(awaited, []string{name}, map[string]int{name: 0}); cycle != nil {
+		return fleet.Invalid("", "these rollouts wait for each other in a cycle: %s", strings.Join(cycle, " after "))
 	}
 	return nil
 }
 
-// pathTo gives the chain of `after` that leads from one rollout to another, or nil.
-func (e *Editor) pathTo(goal, from string, seen map[string]bool) []string {
-	if from == goal {
-		return []string{goal}
+// cycleFrom gives a cycle of `after` that a path runs into when it goes on to a rollout, or nil. It looks at each
+// rollout once in an apply, however long the chains are.
+func (e *Editor) cycleFrom(name string, path []string, places map[string]int) []string {
+	if place, onPath := places[name]; onPath {
+		return append(path[place:], name)
 	}
-	if seen[from] {
+	if e.acyclic[name] {
 		return nil
 	}
-	seen[from] = true
-	for _, after := range state.Get[*pb.Rollout](e.tx, from).GetSpec().GetAfter() {
+	places[name], path = len(path), append(path, name)
+	for _, after := range state.Get[*pb.Rollout](e.tx, name).GetSpec().GetAfter() {
 		if next := after.GetRollout(); next != "" {
-			if path := e.pathTo(goal, next, seen); path != nil {
-				return slices.Insert(path, 0, from)
+			if cycle := e.cycleFrom(next, path, places); cycle != nil {
+				return cycle
 			}
 		}
 	}
+	delete(places, name)
+	e.acyclic[name] = true
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 
 	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
 	"github.com/upkeep/upkeep/internal/fleet"
+	"github.com/upkeep/upkeep/internal/lifecycle"
 	"github.com/upkeep/upkeep/internal/plan"
 	"github.com/upkeep/upkeep/internal/state"
 	"github.com/upkeep/upkeep/internal/storagepb"
@@ -57,6 +58,10 @@ func (s *Simulation) report(name string, noted *record) *pb.Forecast {
 		warnf("some steps have never run, so %s is assumed for each; set expectedDuration for a better forecast", fleet.FormatDuration(defaultStep))
 	}
 	finish, complete := s.addEntries(forecast, name, noted)
+	late := s.lateTargets(name, noted)
+	if late.Count > 0 && found.GetStatus().GetReason() != lifecycle.ReasonDeadlineExceeded {
+		warnf("%s would fail at the operation's deadline: %s", fleet.Plural(late.Count, "target"), late.String())
+	}
 	for _, rule := range slices.Sorted(maps.Keys(noted.delays)) {
 		if noted.delays[rule] > noted.delays[forecast.GetLimitedBy()] {
 			forecast.LimitedBy = rule
@@ -65,7 +70,7 @@ func (s *Simulation) report(name string, noted *record) *pb.Forecast {
 	switch status := found.GetStatus(); {
 	case fleet.RolloutFinished(found) && status.GetReason() != "TargetsFailed" && status.GetState() != pb.RolloutStatus_SUCCEEDED:
 		warnf("it would end as %s: %s", status.GetState(), status.GetMessage())
-	case complete:
+	case complete && late.Count == 0:
 		forecast.FinishTime = fleet.Stamp(cmp.Or(finish, s.now))
 	default:
 		blockers := s.planner.ExplainAll(s.world.OperationsOf(name), s.now)
@@ -74,11 +79,22 @@ func (s *Simulation) report(name string, noted *record) *pb.Forecast {
 		}
 		if len(blockers) > 0 {
 			forecast.LimitedBy = blockers[0].GetResource()
-		} else {
+		} else if late.Count == 0 {
 			warnf("some targets would not be done by %s", fleet.FormatTime(s.now))
 		}
 	}
 	return forecast
+}
+
+// lateTargets gives the members that the simulation has ended for their deadlines.
+func (s *Simulation) lateTargets(name string, noted *record) fleet.Sample {
+	late := fleet.Sample{Most: 5}
+	for op := range s.world.OperationsOf(name) {
+		if op.Def.GetPurpose() == pb.OperationStatus_MEMBER && !noted.endedBefore[op.Name] && op.Status().GetReason() == lifecycle.ReasonDeadlineExceeded {
+			late.Add(op.Target)
+		}
+	}
+	return late
 }
 
 // addEntries lists the members in the order of starting, and gives the last end and whether all would succeed.

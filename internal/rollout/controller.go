@@ -23,11 +23,18 @@ import (
 type Controller struct {
 	planner *plan.Planner
 	pending map[string]*pb.Rollout // those that wait for something else; a hint that may hold too many
+	// followers has, for each piece of work, the pending rollouts that name it in `after`.
+	followers map[work]map[string]bool
+}
+
+type work struct {
+	kind fleet.Kind
+	name string
 }
 
 // NewController makes the controller for the world that a planner follows.
 func NewController(planner *plan.Planner) *Controller {
-	return &Controller{planner: planner, pending: map[string]*pb.Rollout{}}
+	return &Controller{planner: planner, pending: map[string]*pb.Rollout{}, followers: map[work]map[string]bool{}}
 }
 
 // Affected implements state.Controller.
@@ -35,9 +42,7 @@ func (c *Controller) Affected(_ *state.World, change state.Change, mark func(str
 	switch change.Kind {
 	case fleet.KindRollout:
 		rollout, _ := change.New.(*pb.Rollout)
-		if delete(c.pending, change.Name); rollout.GetStatus().GetState() == pb.RolloutStatus_PENDING {
-			c.pending[change.Name] = rollout
-		}
+		c.notePending(change.Name, rollout)
 		if !fleet.RolloutFinished(rollout) || change.Old != nil {
 			mark(change.Name)
 		}
@@ -57,17 +62,36 @@ func (c *Controller) Affected(_ *state.World, change state.Change, mark func(str
 	}
 }
 
-func (c *Controller) markFollowers(change state.Change, mark func(string)) {
-	var followers []string
-	for name, waiting := range c.pending {
-		for _, after := range waiting.GetSpec().GetAfter() {
-			if kind, other := Awaited(after); kind == change.Kind && other == change.Name {
-				followers = append(followers, name)
-			}
+func (c *Controller) notePending(name string, rollout *pb.Rollout) {
+	for _, after := range c.pending[name].GetSpec().GetAfter() {
+		awaited := workOf(after)
+		if delete(c.followers[awaited], name); len(c.followers[awaited]) == 0 {
+			delete(c.followers, awaited)
 		}
 	}
-	for _, name := range slices.Sorted(slices.Values(followers)) {
-		mark(name)
+	if delete(c.pending, name); rollout.GetStatus().GetState() != pb.RolloutStatus_PENDING {
+		return
+	}
+	c.pending[name] = rollout
+	for _, after := range rollout.GetSpec().GetAfter() {
+		awaited := workOf(after)
+		if c.followers[awaited] == nil {
+			c.followers[awaited] = map[string]bool{}
+		}
+		c.followers[awaited][name] = true
+	}
+}
+
+func workOf(after *pb.RolloutSpec_After) work {
+	kind, name := Awaited(after)
+	return work{kind, name}
+}
+
+func (c *Controller) markFollowers(change state.Change, mark func(string)) {
+	if followers := c.followers[work{change.Kind, change.Name}]; len(followers) > 0 {
+		for _, name := range slices.Sorted(maps.Keys(followers)) {
+			mark(name)
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -150,4 +151,31 @@ func TestWindowsThatNeverOverlapGiveNoStartAndAWarning(t *testing.T) {
 
 	f.Delete(&pb.Window{Name: "early"})
 	require.Equal(t, f.Now.Add(8*time.Hour), f.ExplainRollout(state.Get[*pb.Rollout](f.World, "r")).GetEarliestStartTime().AsTime())
+}
+
+func TestAForecastGivesNoFinishForWorkThatItsDeadlineCutsOff(t *testing.T) {
+	f := newFleet(t, "a")
+	f.Apply("{kind: Rollout, name: r, spec: {selector: rack, template: {deadline: 10m, steps: [{sleep: {duration: 20m}}]}}}")
+	forecasts, err := forecast.Copy(f.World, f.Now, "r").Run(t.Context(), nil, "r")
+	require.NoError(t, err)
+	require.Nil(t, forecasts["r"].GetFinishTime())
+	require.Equal(t, []string{"1 target would fail at the operation's deadline: a"}, forecasts["r"].GetWarnings())
+}
+
+func TestALongChainOfRolloutsGoesInOrderAndCannotBeClosed(t *testing.T) {
+	f := newFleet(t, "a")
+	link := func(name, after string) string {
+		return "- {kind: Rollout, name: " + name + ", spec: {targets: [a], after: [" + after + "], template: {steps: [" + nap + "]}}}\n"
+	}
+	names := numbered("r", 500)
+	file := []string{link(names[0], "")}
+	for index, name := range names[1:] {
+		file = append(file, link(name, "{rollout: "+names[index]+"}"))
+	}
+	f.Apply(strings.Join(file, ""))
+	require.ErrorContains(t, f.Try(sim.Applying(link("r000", "{rollout: r002}"))), "cycle: r000 after r002 after r001 after r000")
+	for _, name := range names {
+		require.Equal(t, []string{name + "-a"}, f.Running())
+		f.Succeed(name + "-a")
+	}
 }
