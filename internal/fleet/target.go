@@ -25,6 +25,9 @@ const (
 	ChangePowerOff = "powerOff"
 )
 
+// FactPowerOffTime is the key, in a target's facts, of when the power-off in its changes was confirmed, in RFC 3339.
+const FactPowerOffTime = "powerOffTime"
+
 // BindingOf gives a target's node in a role, or nil if it has none. What the spec says wins over what discovery
 // found, and the node's id is kept only while the two agree.
 func BindingOf(target *pb.Target, role string) *pb.Binding {

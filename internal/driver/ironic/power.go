@@ -3,6 +3,7 @@ package ironic
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/gophercloud/gophercloud/v2/openstack/baremetal/v1/nodes"
 
@@ -51,9 +52,11 @@ func (p *power) move(ctx context.Context, n *node) error {
 }
 
 func (p *power) judge(ctx context.Context, n *node) error {
-	state, change := nodes.PowerOn, driver.Change{Undid: []string{fleet.ChangePowerOff}}
+	facts := map[string]string{fleet.FactPowerOffTime: ""}
+	state, change := nodes.PowerOn, driver.Change{Undid: []string{fleet.ChangePowerOff}, Facts: facts}
 	if p.wanted == pb.IronicPower_OFF {
-		state, change = nodes.PowerOff, driver.Change{Did: []string{fleet.ChangePowerOff}}
+		facts[fleet.FactPowerOffTime] = p.call.Clock().Now().UTC().Format(time.RFC3339)
+		state, change = nodes.PowerOff, driver.Change{Did: []string{fleet.ChangePowerOff}, Facts: facts}
 	}
 	// The request cleared last_error. After a failure power_state is only what Ironic last believed.
 	if n.LastError != "" || n.PowerState != string(state) {

@@ -53,7 +53,7 @@ func (f *failover) pass(ctx context.Context) (*driver.Result, error) {
 	}
 	silent := f.silent(node, heartbeat)
 	down := silent || !isReady(node)
-	poweredOff := f.poweredOff(down)
+	poweredOff := f.poweredOff(down, heartbeat)
 	switch {
 	case poweredOff && !silent && f.needsFence() && len(f.removed) == 0:
 		// It takes a heartbeatTimeout to be sure that the machine which was powered off is this node.
@@ -79,14 +79,17 @@ func (f *failover) silent(node *corev1.Node, heartbeat time.Time) bool {
 }
 
 // poweredOff says whether Ironic's last word, in this operation or else in an earlier one, is that the machine is off.
-func (f *failover) poweredOff(down bool) bool {
+func (f *failover) poweredOff(down bool, heartbeat time.Time) bool {
 	for _, step := range slices.Backward(f.InEffect) {
 		if fleet.ActionOf(step).GetRole() == fleet.RoleIronic {
 			return step.GetIronicPower().GetState() == pb.IronicPower_OFF
 		}
 	}
-	_, recorded := f.Target().GetStatus().GetChanges()[fleet.ChangePowerOff]
-	return recorded && down
+	status := f.Target().GetStatus()
+	_, recorded := status.GetChanges()[fleet.ChangePowerOff]
+	off, err := time.Parse(time.RFC3339, status.GetFacts()[fleet.FactPowerOffTime])
+	// A later heartbeat shows that somebody has powered it on again. The margin is for the node's clock.
+	return recorded && down && err == nil && !heartbeat.After(off.Add(heartbeatTimeout(f.cluster.backend)))
 }
 
 // taint keeps replacements off the node, which the scheduler may still take for Ready. Kubernetes detaches the

@@ -108,6 +108,7 @@ func TestAPowerOffIsRecordedOnlyOnceConfirmed(t *testing.T) {
 	r.node.Set(ironictest.Power, ironictest.Work)
 	r.succeeds(powerOff)
 	require.True(t, fenced())
+	require.NotEmpty(t, r.Target().GetStatus().GetFacts()[fleet.FactPowerOffTime])
 	r.node.Set(ironictest.Power, ironictest.Break)
 	r.fails(reboot, driver.KindFailed, "PowerFailed", "broken")
 	require.True(t, fenced())

@@ -307,7 +307,15 @@ func TestFailoverNeedsAFence(t *testing.T) {
 	require.True(t, s.untouched(database))
 	require.False(t, s.tainted(a, corev1.TaintNodeOutOfService), "that would detach the volumes of an unfenced node")
 
-	require.NoError(t, bench.Commit(t.Context(), driver.Change{Did: []string{fleet.ChangePowerOff}}))
+	poweredOffAt := func(at time.Time) {
+		facts := map[string]string{fleet.FactPowerOffTime: at.Format(time.RFC3339)}
+		require.NoError(t, bench.Commit(t.Context(), driver.Change{Did: []string{fleet.ChangePowerOff}, Facts: facts}))
+	}
+	poweredOffAt(time.Now().Add(-time.Hour)) // and somebody has had it running since
+	fails(t, bench.start(failover), driver.KindPermanent, "may still be running")
+	require.True(t, s.untouched(database))
+
+	poweredOffAt(time.Now())
 	bench.run(failover)
 	s.awaitApp("db", b)
 	require.True(t, s.tainted(a, corev1.TaintNodeOutOfService))
