@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -16,8 +17,23 @@ import (
 
 var errSuperseded = errors.New("the attempt no longer has its target")
 
-// Post implements agentdriver.Mailbox.
+const postRetryDelay = 250 * time.Millisecond
+
+// Post implements agentdriver.Mailbox. It waits out a database that is away, which is no failure of the step.
 func (h *Hub) Post(ctx context.Context, target *pb.Target, order *pb.Order) error {
+	for {
+		if err := h.post(ctx, target, order); err == nil || errors.Is(err, errSuperseded) {
+			return err
+		}
+		select {
+		case <-time.After(postRetryDelay):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func (h *Hub) post(ctx context.Context, target *pb.Target, order *pb.Order) error {
 	return h.store.Update(ctx, func(tx *state.Tx) error {
 		current, op := tx.Target(target.GetName()), tx.Operation(order.GetOperation())
 		if tx.Epoch != order.GetEpoch() || current == nil || current.GetUid() != target.GetUid() || op == nil || !op.Busy() {
