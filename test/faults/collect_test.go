@@ -91,3 +91,14 @@ func operationOf(op *pb.Operation) history.Operation {
 	}
 	return final
 }
+
+// soFar gives the webhook's ledger and the log as one watcher has it, which need no answer from upkeep.
+func (s *site) soFar() *history.History {
+	part := &history.History{Runs: s.receiver.runs()}
+	s.record.add(func(h *history.History) {
+		for _, seen := range h.Watches[0] {
+			part.Log = append(part.Log, seen.Event)
+		}
+	})
+	return part
+}

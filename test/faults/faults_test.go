@@ -4,10 +4,10 @@
 package faults
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -25,7 +25,11 @@ func TestPromisesHoldUnderFaults(t *testing.T) {
 	if testing.Short() {
 		faults = 50
 	}
-	planned := trial{seed: uint64(setting(t, "FAULT_SEED", 1)), faults: setting(t, "FAULT_COUNT", faults), sorts: sorts}
+	faults = setting(t, "FAULT_COUNT", faults)
+	planned := trial{
+		seed: uint64(setting(t, "FAULT_SEED", 1)), sorts: sorts, atOnce: 8, most: 2 * (faults + len(sorts)),
+		enough: func(_ *site, so outcome) bool { return so.total >= faults && len(so.struck) == len(sorts) },
+	}
 	result := planned.run(t)
 
 	t.Logf("%6d faults from seed %d", result.total, planned.seed)
@@ -41,24 +45,35 @@ func TestPromisesHoldUnderFaults(t *testing.T) {
 	for _, violation := range violations[:min(len(violations), mostShown)] {
 		t.Error(violation)
 	}
-	assert.GreaterOrEqual(t, result.total, planned.faults, "too few faults struck")
+	assert.GreaterOrEqual(t, result.total, faults, "too few faults struck")
 	assert.NoError(t, history.Enough(result.history, result.total))
 }
 
 func TestTheCheckerFailsWithoutFencingAndAdoption(t *testing.T) {
+	// Without adoption a new leader runs a step again. Without fencing a leader that is thawed goes on.
+	caught := func(h *history.History) bool {
+		broken := firstOfEach(history.Check(h))
+		return broken[history.OnlyOnce] != "" && broken[history.Fenced] != ""
+	}
 	result := trial{
-		seed: 1, faults: 10, sorts: []*sort{killLeader, freezeLeader}, safeguardsOff: fmt.Sprint(failpoint.Fencing, " ", failpoint.Adoption),
+		seed: 1, sorts: []*sort{killAfterCall, freezeLeader}, atOnce: 1, most: 60,
+		safeguardsOff: string(failpoint.Fencing + " " + failpoint.Adoption),
+		enough:        func(s *site, _ outcome) bool { return caught(s.soFar()) },
 	}.run(t)
 
-	broken := map[history.Promise]int{}
-	for _, violation := range history.Check(result.history) {
-		if broken[violation.Promise]++; broken[violation.Promise] == 1 {
-			t.Log(violation)
-		}
+	t.Logf("after %d faults", result.total)
+	for promise, detail := range firstOfEach(history.Check(result.history)) {
+		t.Logf("%s: %s", promise, detail)
 	}
-	t.Logf("after %d faults: %v", result.total, broken)
-	require.Contains(t, broken, history.OnlyOnce, "without adoption, a new leader runs a step again")
-	require.Contains(t, broken, history.Fenced, "without fencing, a leader that is thawed goes on")
+	require.True(t, caught(result.history))
+}
+
+func firstOfEach(violations []history.Violation) map[history.Promise]string {
+	first := map[history.Promise]string{}
+	for _, violation := range slices.Backward(violations) {
+		first[violation.Promise] = violation.Detail
+	}
+	return first
 }
 
 func setting(t *testing.T, variable string, otherwise int) int {

@@ -20,19 +20,18 @@ import (
 	"github.com/upkeep/upkeep/test/faults/history"
 )
 
-const (
-	// mostAtOnce bounds the faults that are at work or waiting for their moment.
-	mostAtOnce = 8
-	// faultPatience is how long a fault waits for its moment. After that it has missed, and is not counted.
-	faultPatience = 30 * time.Second
-)
+// faultPatience is how long a fault waits for its moment. After that it has missed, and is not counted.
+const faultPatience = 30 * time.Second
 
 // trial says what to run.
 type trial struct {
 	seed          uint64
-	faults        int
 	sorts         []*sort
 	safeguardsOff string
+	// atOnce bounds the faults that are at work or waiting for their moment, and most those that are tried.
+	atOnce, most int
+	// enough is asked after each fault that has struck.
+	enough func(*site, outcome) bool
 }
 
 // outcome is what came of a trial.
@@ -116,17 +115,17 @@ func (s *site) startLoad(seed uint64) (windDown func()) {
 	}
 }
 
-// inject goes on through the schedule until enough faults have struck, some of each sort, or twice as many have been tried.
+// inject goes on through the schedule until the trial has had enough.
 func (tr trial) inject(s *site) outcome {
 	var (
 		mu     sync.Mutex
 		active sync.WaitGroup
 	)
-	result, slots := outcome{struck: map[*sort]int{}}, make(chan struct{}, mostAtOnce)
+	result, slots := outcome{struck: map[*sort]int{}}, make(chan struct{}, tr.atOnce)
 	ctx, enough := context.WithCancel(s.t.Context())
 	defer enough()
 	for next := range schedule(tr.seed, tr.sorts) {
-		if slots <- struct{}{}; !pause(ctx, next.gap) || next.number > 2*tr.faults || s.t.Failed() {
+		if slots <- struct{}{}; !pause(ctx, next.gap) || next.number > tr.most || s.t.Failed() {
 			break
 		}
 		active.Go(func() {
@@ -142,7 +141,7 @@ func (tr trial) inject(s *site) outcome {
 			mu.Lock()
 			defer mu.Unlock()
 			result.struck[next.sort]++
-			if result.total++; result.total >= tr.faults && len(result.struck) == len(tr.sorts) {
+			if result.total++; tr.enough(s, result) {
 				enough()
 			}
 		})

@@ -21,15 +21,15 @@ type sort struct {
 }
 
 var (
-	killLeader   = &sort{"kill the leader", 3, on(theLeader, end(syscall.SIGKILL))}
-	freezeLeader = &sort{"freeze the leader", 3, on(theLeader, freeze)}
+	killAfterCall = &sort{"kill the leader after a backend call", 2, on(theLeader, killAt(failpoint.AfterCall))}
+	freezeLeader  = &sort{"freeze the leader", 3, on(theLeader, freeze)}
 
 	sorts = []*sort{
-		killLeader,
+		{"kill the leader", 3, on(theLeader, end(syscall.SIGKILL))},
 		{"kill the leader before a commit", 2, on(theLeader, killAt(failpoint.BeforeCommit))},
 		{"kill the leader after a commit", 2, on(theLeader, killAt(failpoint.AfterCommit))},
 		{"kill the leader before a backend call", 2, on(theLeader, killAt(failpoint.BeforeCall))},
-		{"kill the leader after a backend call", 2, on(theLeader, killAt(failpoint.AfterCall))},
+		killAfterCall,
 		{"terminate the leader", 1, on(theLeader, end(syscall.SIGTERM))},
 		{"kill any replica after a commit", 2, on(aReplica, killAt(failpoint.AfterCommit))},
 		freezeLeader,
