@@ -166,6 +166,7 @@ func (l *Loop) admit(tx *state.Tx, most int) int {
 		if l.config.Started != nil {
 			l.config.Started(start)
 		}
+		tx.Settle()
 	}
 	return most
 }

@@ -63,7 +63,8 @@ func (r *Replica) now() time.Time {
 	return now
 }
 
-// transact first tries without the lock if it expects no rival, and takes it if there turns out to be one.
+// transact first tries without the lock if it expects no rival, and takes it if there turns out to be one. Many updates
+// take it at once, since only under the lock can the database store the first while the last are being run.
 func (r *Replica) transact(ctx context.Context, writer *store.Writer, updates []*request) error {
 	r.noteTerm()
 	now := r.now()
@@ -71,7 +72,7 @@ func (r *Replica) transact(ctx context.Context, writer *store.Writer, updates []
 	if due := r.due(); len(updates) == 0 && (due.IsZero() || due.After(now)) {
 		return nil
 	}
-	if r.led != nil && time.Since(r.contended) > contentionMemory {
+	if r.led != nil && len(updates) < store.StageSize && time.Since(r.contended) > contentionMemory {
 		if err := r.attempt(ctx, writer, updates); !errors.Is(err, store.ErrConflict) && !errors.Is(err, store.ErrFenced) {
 			return err
 		}
@@ -94,12 +95,14 @@ func (r *Replica) transact(ctx context.Context, writer *store.Writer, updates []
 func (r *Replica) attempt(ctx context.Context, writer *store.Writer, updates []*request) error {
 	tx := state.Begin(r.world, writer.History(ctx), r.now())
 	start := tx.Savepoint()
+	tx.OnSettle = func() { writer.Stage(ctx, tx) }
 	r.scheduler.Advance(tx.Now)
 	if r.led != nil {
 		tx.Epoch = r.led.Epoch
 	}
 	for _, each := range updates {
 		each.err = apply(tx, each.update)
+		tx.Settle()
 	}
 	var err error
 	if r.led != nil {

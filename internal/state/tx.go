@@ -23,6 +23,8 @@ type Tx struct {
 	Actor, Reason string
 	// Epoch is this replica's epoch if it leads, else 0.
 	Epoch int64
+	// OnSettle, if set, is called at each Settle.
+	OnSettle func()
 
 	history History
 	stamp   *timestamppb.Timestamp
@@ -141,6 +143,30 @@ func (tx *Tx) RollbackTo(point Savepoint) {
 	tx.Changes, tx.Events, tx.Attempts = tx.Changes[:point.changes], tx.Events[:point.events], tx.Attempts[:point.attempts]
 	tx.Tombstones, tx.Replies = tx.Tombstones[:point.tombstones], tx.Replies[:point.replies]
 	tx.LastOperationID, tx.LastEventID = point.lastOperationID, point.lastEventID
+}
+
+// Settle says that what has been done so far will be taken back only if the whole transaction is, so storing it can begin.
+func (tx *Tx) Settle() {
+	if tx.OnSettle != nil {
+		tx.OnSettle()
+	}
+}
+
+// ChangesSince counts the changes after a savepoint.
+func (tx *Tx) ChangesSince(point Savepoint) int { return len(tx.Changes) - point.changes }
+
+// Since gives what has been done after a savepoint.
+func (tx *Tx) Since(point Savepoint) Effects {
+	stored := map[int]*fleet.Operation{}
+	for index, op := range tx.Stored {
+		if index >= point.changes {
+			stored[index-point.changes] = op
+		}
+	}
+	return Effects{
+		Changes: tx.Changes[point.changes:], Events: tx.Events[point.events:], Attempts: tx.Attempts[point.attempts:],
+		Tombstones: tx.Tombstones[point.tombstones:], Replies: tx.Replies[point.replies:], Stored: stored,
+	}
 }
 
 // Empty says whether there is nothing to store.

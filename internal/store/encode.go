@@ -23,16 +23,17 @@ type netOperation struct {
 	inMemory       bool // so followers have it too
 }
 
-func encode(tx *state.Tx) (*rows, []byte, error) {
+// encode takes the latest effects of a transaction on a world.
+func encode(world *state.World, done state.Effects) (*rows, []byte, error) {
 	e := &encoder{}
-	e.records(tx)
-	for _, op := range netOperations(tx) {
+	e.records(world, done.Changes)
+	for _, op := range netOperations(done) {
 		e.operation(op)
 	}
-	for _, ended := range tx.Attempts {
+	for _, ended := range done.Attempts {
 		e.rows.addAttempt(ended, e.marshal(ended.Attempt))
 	}
-	e.rows.events, e.rows.tombstones, e.rows.replies = tx.Events, tx.Tombstones, tx.Replies
+	e.rows.events, e.rows.tombstones, e.rows.replies = done.Events, done.Tombstones, done.Replies
 	journal := e.marshal(&e.journal)
 	return &e.rows, journal, e.err
 }
@@ -43,19 +44,19 @@ func (e *encoder) marshal(message proto.Message) []byte {
 	return encoded
 }
 
-func (e *encoder) records(tx *state.Tx) {
+func (e *encoder) records(world *state.World, changes []state.Change) {
 	type key struct {
 		kind fleet.Kind
 		name string
 	}
 	seen := map[key]bool{}
-	for _, change := range tx.Changes {
+	for _, change := range changes {
 		if change.Kind == fleet.KindOperation || seen[key{change.Kind, change.Name}] {
 			continue
 		}
 		seen[key{change.Kind, change.Name}] = true
 		entry := &storagepb.JournalEntry_Record{Kind: string(change.Kind), Name: change.Name}
-		if latest := tx.Record(change.Kind, change.Name); latest != nil {
+		if latest := world.Record(change.Kind, change.Name); latest != nil {
 			entry.Value = e.marshal(latest)
 		}
 		e.rows.addRecord(entry)
@@ -63,16 +64,16 @@ func (e *encoder) records(tx *state.Tx) {
 	}
 }
 
-func netOperations(tx *state.Tx) []netOperation {
-	net := make([]netOperation, 0, len(tx.Changes))
-	places := make(map[int64]int, len(tx.Changes))
-	for index, change := range tx.Changes {
+func netOperations(done state.Effects) []netOperation {
+	net := make([]netOperation, 0, len(done.Changes))
+	places := make(map[int64]int, len(done.Changes))
+	for index, change := range done.Changes {
 		if change.Kind != fleet.KindOperation {
 			continue
 		}
 		first := netOperation{stored: change.OldOp, latest: change.NewOp, inMemory: change.OldOp != nil}
 		if !first.inMemory {
-			first.stored = tx.Stored[index]
+			first.stored = done.Stored[index]
 		}
 		known := first.latest
 		if known == nil {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"math/rand/v2"
 	"time"
@@ -24,6 +25,7 @@ type Writer struct {
 	store  *Store
 	conn   *pgxpool.Conn
 	locked bool
+	staged staging
 }
 
 // Writer takes that connection. Release must follow.
@@ -45,7 +47,8 @@ func (w *Writer) Release(ctx context.Context) {
 
 func (w *Writer) unlock(ctx context.Context) {
 	if w.locked {
-		w.locked = false
+		_ = w.staged.wait() // it is being taken back
+		w.locked, w.staged = false, staging{}
 		_ = w.send(ctx, 0, batchOf(`ROLLBACK`)) // the pool drops a connection that is still in a transaction
 	}
 }
@@ -63,25 +66,26 @@ func (w *Writer) Lock(ctx context.Context) (err error) {
 }
 
 // History reads on this connection.
-func (w *Writer) History(ctx context.Context) state.History { return history{ctx, w.conn} }
+func (w *Writer) History(ctx context.Context) state.History { return history{ctx, afterStaged{w}} }
 
-// Commit stores what a transaction did, and gives the new head. It is sent in one piece, so without Lock no lock is
+// Commit stores what a transaction did, and gives the new head. Without Lock it is sent in one piece, so no lock is
 // held while the database waits for this process. It gives ErrConflict unless the head is still the known one.
 func (w *Writer) Commit(ctx context.Context, known Head, tx *state.Tx) (Head, error) {
 	head := Head{
 		Revision: known.Revision + 1, Token: rand.Int64(), //nolint:gosec // it need only differ
 		LastEventID: tx.LastEventID, LastOperationID: tx.LastOperationID, Time: tx.Now,
 	}
-	rows, journal, err := encode(tx)
-	if err != nil {
+	rows, journal, err := encode(tx.World, tx.Since(w.staged.until))
+	if err = cmp.Or(w.staged.wait(), err); err != nil {
 		return known, err
 	}
 	epoch := tx.Epoch
 	if failpoint.Off(failpoint.Fencing) {
 		epoch = 0
 	}
+	journal = append(w.staged.journal, journal...)
 	batch := &pgx.Batch{}
-	batch.Queue(`SELECT advance_head($1, $2, $3, $4, $5, $6, $7)`, known.Token, head.Token, epoch, head.LastEventID, head.LastOperationID, tx.Now, journal)
+	batch.Queue(`SELECT advance_head($1, $2, $3, $4, $5, $6, coalesce($7, ''::bytea))`, known.Token, head.Token, epoch, head.LastEventID, head.LastOperationID, tx.Now, journal)
 	rows.queue(batch, tx.Now)
 	if w.locked {
 		batch.Queue(`COMMIT`)
@@ -94,7 +98,7 @@ func (w *Writer) Commit(ctx context.Context, known Head, tx *state.Tx) (Head, er
 		return known, err
 	}
 	failpoint.Reach(failpoint.AfterCommit)
-	w.locked = false
+	w.locked, w.staged = false, staging{}
 	return head, nil
 }
 
