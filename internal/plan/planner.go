@@ -15,7 +15,7 @@ import (
 	"github.com/upkeep/upkeep/internal/state"
 )
 
-// Planner follows a world. Advance and Next change it; the other methods only read.
+// Planner follows a world. Advance, Next and Park change it; the other methods only read.
 type Planner struct {
 	world *state.World
 	now   time.Time
@@ -91,6 +91,13 @@ func (p *Planner) Next() (Start, bool) {
 		return start, true
 	}
 	return Start{}, false
+}
+
+// Park looks at what waits as Next does, up to the first operation that may start, and starts nothing.
+func (p *Planner) Park() {
+	for candidate := p.queues.first(); candidate != nil && p.parkIfBlocked(candidate); {
+		candidate = p.queues.first()
+	}
 }
 
 // parkIfBlocked parks an operation under its first blocker. It stays in its present queue if that still blocks it, as

@@ -71,8 +71,12 @@ func (s *Scheduler) overtime(step *pb.Step) time.Duration {
 	return 0
 }
 
-// Advance implements replica.Scheduler.
-func (s *Scheduler) Advance(now time.Time) { s.config.Planner.Advance(now) }
+// Advance implements replica.Scheduler. A follower parks what is blocked, so that a takeover need not look at it all.
+func (s *Scheduler) Advance(now time.Time) {
+	if s.config.Planner.Advance(now); s.term == nil {
+		s.config.Planner.Park()
+	}
+}
 
 // Lead implements replica.Scheduler. The attempts under way get their runners once their adoption is committed.
 func (s *Scheduler) Lead(lease *replica.Term) {
