@@ -124,18 +124,17 @@ func list[R fleet.Resource](ctx context.Context, s *Service, request listRequest
 	}
 	selector := fleet.SelectorOf(request.GetSelector())
 	items, err = read(ctx, s, func(view status.View) (items []R, _ error) {
-		names := fleet.Sample{Most: page.size}
-		for resource := range state.All[R](view.World) {
-			if resource.GetName() > page.after && (keep == nil || keep(resource)) && selector.Matches(fleet.LabelsOf(resource)) {
-				names.Add(resource.GetName())
+		cursor = formatCursor(view.World.LastEventID)
+		for resource := range state.After[R](view.World, page.after) {
+			if (keep != nil && !keep(resource)) || !selector.Matches(fleet.LabelsOf(resource)) {
+				continue
 			}
-		}
-		for _, name := range names.First {
-			item, _ := rendered[R](view, name) // it was just seen
+			if len(items) == page.size {
+				next = page.tokenAfter(items[page.size-1].GetName())
+				break
+			}
+			item, _ := rendered[R](view, resource.GetName()) // it was just seen
 			items = append(items, item)
-		}
-		if cursor = formatCursor(view.World.LastEventID); names.Count > page.size {
-			next = page.tokenAfter(names.First[page.size-1])
 		}
 		return items, nil
 	})

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/google/btree"
+
 	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
 	"github.com/upkeep/upkeep/internal/fleet"
 )
@@ -28,6 +30,7 @@ type World struct {
 	LastOperationID, LastEventID int64
 
 	records    map[fleet.Kind]map[string]fleet.Record
+	byName     map[fleet.Kind]*btree.BTreeG[named]
 	operations map[string]*slot
 	inOrder    sequence
 	byTarget   map[string]*sequence
@@ -35,10 +38,19 @@ type World struct {
 	observers  []func(Change)
 }
 
+// named has the name beside the record, so that a search touches no record.
+type named struct {
+	name   string
+	record fleet.Record
+}
+
+const treeDegree = 32
+
 // NewWorld makes an empty world.
 func NewWorld() *World {
 	return &World{
 		records:    map[fleet.Kind]map[string]fleet.Record{},
+		byName:     map[fleet.Kind]*btree.BTreeG[named]{},
 		operations: map[string]*slot{},
 		byTarget:   map[string]*sequence{},
 		byRollout:  map[string]*sequence{},
@@ -108,6 +120,19 @@ func All[R fleet.Record](w Reader) iter.Seq[R] {
 // Sorted gives the records of type R by name.
 func Sorted[R fleet.Record](w Reader) []R { return slices.SortedFunc(All[R](w), ByName[R]) }
 
+// After gives the records of type R whose names follow one, in that order. The loop must not change the world.
+func After[R fleet.Record](w *World, name string) iter.Seq[R] {
+	return func(yield func(R) bool) {
+		var none R
+		if tree := w.byName[fleet.KindOf(none)]; tree != nil {
+			tree.AscendGreaterOrEqual(named{name: name}, func(next named) bool {
+				typed, ok := next.record.(R)
+				return !ok || next.name == name || yield(typed)
+			})
+		}
+	}
+}
+
 // ByName orders records.
 func ByName[R fleet.Record](a, b R) int { return strings.Compare(a.GetName(), b.GetName()) }
 
@@ -156,13 +181,16 @@ func (w *World) Select(selector fleet.Selector) iter.Seq[*pb.Target] {
 // SetRecord puts a record, or removes it if it is nil. It is for loading and following; changes go through a Tx.
 func (w *World) SetRecord(kind fleet.Kind, name string, record fleet.Record) Change {
 	change := Change{Kind: kind, Name: name, Old: w.records[kind][name], New: record}
-	switch {
-	case record == nil:
+	if w.records[kind] == nil {
+		w.records[kind] = map[string]fleet.Record{}
+		w.byName[kind] = btree.NewG(treeDegree, func(a, b named) bool { return a.name < b.name })
+	}
+	if record == nil {
 		delete(w.records[kind], name)
-	case w.records[kind] == nil:
-		w.records[kind] = map[string]fleet.Record{name: record}
-	default:
+		w.byName[kind].Delete(named{name: name})
+	} else {
 		w.records[kind][name] = record
+		w.byName[kind].ReplaceOrInsert(named{name, record})
 	}
 	w.notify(change)
 	return change
