@@ -15,7 +15,9 @@ import (
 
 const (
 	sweepInterval = 5 * time.Second
-	batchSize     = 1000
+	batchSize     = 2000
+	// An operation leaves several events.
+	eventBatchSize = 5 * batchSize
 	// A replica that is further behind than the journal loads the state afresh.
 	journalKept = time.Minute
 	// repliesKept is how long a request id makes a repeat safe.
@@ -39,28 +41,28 @@ func (s Sweeper) Run(ctx context.Context) {
 	}
 }
 
-// Sweep removes all that is due, a batch of each sort in turn.
+// Sweep removes all that is due, a batch of each sort in turn. On a busy server it may never end, so no sort drops out.
 func (s Sweeper) Sweep(ctx context.Context) error {
-	type sort struct {
-		keep time.Duration
-		trim func(ctx context.Context, before time.Time, limit int) (int64, error)
+	sorts := []struct {
+		keep  time.Duration
+		batch int
+		trim  func(ctx context.Context, before time.Time, limit int) (int64, error)
+	}{
+		{journalKept, batchSize, s.DB.TrimJournal},
+		{repliesKept, batchSize, s.DB.TrimReplies},
+		{s.Keep, batchSize, s.trimRollouts},
+		{s.Keep, batchSize, s.trimOperations},
+		{s.Keep, eventBatchSize, s.DB.TrimEvents},
 	}
-	sorts := []sort{
-		{journalKept, s.DB.TrimJournal}, {repliesKept, s.DB.TrimReplies},
-		{s.Keep, s.trimRollouts}, {s.Keep, s.trimOperations}, {s.Keep, s.DB.TrimEvents},
-	}
-	for len(sorts) > 0 {
-		var unfinished []sort
+	for more := true; more; {
+		more = false
 		for _, each := range sorts {
-			removed, err := each.trim(ctx, s.State.Clock().Now().Add(-each.keep), batchSize)
+			removed, err := each.trim(ctx, s.State.Clock().Now().Add(-each.keep), each.batch)
 			if err != nil {
 				return err
 			}
-			if removed >= batchSize {
-				unfinished = append(unfinished, each)
-			}
+			more = more || removed >= int64(each.batch)
 		}
-		sorts = unfinished
 	}
 	return nil
 }
