@@ -30,9 +30,9 @@ const minBootstrapLength = 16
 // Bootstrap sees to the first admin token. A configured secret replaces any earlier one, unless it has been revoked.
 // With none configured, a database that never had a bootstrap token gets a random one, which is saved in dataDir and
 // copied to where the same user's CLI looks for it.
-func Bootstrap(ctx context.Context, store state.Store, configured, dataDir string) error {
+func Bootstrap(ctx context.Context, store state.Store, log *slog.Logger, configured, dataDir string) error {
 	if configured == "" {
-		return bootstrapFromFile(ctx, store, dataDir)
+		return bootstrapFromFile(ctx, store, log, dataDir)
 	}
 	configured = strings.TrimSpace(configured) // one from a file often ends in a newline
 	if len(configured) < minBootstrapLength || !printable(configured) {
@@ -40,12 +40,12 @@ func Bootstrap(ctx context.Context, store state.Store, configured, dataDir strin
 	}
 	works, err := install(ctx, store, configured, true)
 	if err == nil && !works {
-		slog.WarnContext(ctx, "UPKEEP_BOOTSTRAP_TOKEN has been revoked or is another token's secret; set a new value to get an admin token")
+		log.WarnContext(ctx, "UPKEEP_BOOTSTRAP_TOKEN has been revoked or is another token's secret; set a new value to get an admin token")
 	}
 	return err
 }
 
-func bootstrapFromFile(ctx context.Context, store state.Store, dataDir string) error {
+func bootstrapFromFile(ctx context.Context, store state.Store, log *slog.Logger, dataDir string) error {
 	cliPath, cliErr := cliTokenPath()
 	path := filepath.Join(dataDir, savedTokenFile)
 	if dataDir == "" {
@@ -69,11 +69,12 @@ func bootstrapFromFile(ctx context.Context, store state.Store, dataDir string) e
 	if works, err := install(ctx, store, secret, false); err != nil || !works {
 		return err
 	}
+	log.InfoContext(ctx, "the first admin token is saved", "file", path)
 	if cliErr == nil {
 		cliErr = writeSecret(cliPath, secret)
 	}
 	if cliErr != nil {
-		slog.WarnContext(ctx, "the CLI will not find the admin token by itself; set UPKEEP_TOKEN", "file", path, "error", cliErr)
+		log.WarnContext(ctx, "the CLI will not find the admin token by itself; set UPKEEP_TOKEN", "file", path, "error", cliErr)
 	}
 	return nil
 }

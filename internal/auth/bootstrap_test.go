@@ -1,8 +1,10 @@
 package auth
 
 import (
+	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -21,9 +23,12 @@ func privateHome(t *testing.T) (cliPath string) {
 
 func TestAMadeTokenIsSavedAndRestoredUntilItIsRevoked(t *testing.T) {
 	cliPath, dataDir, store := privateHome(t), t.TempDir(), statetest.NewStore()
-	require.NoError(t, Bootstrap(t.Context(), store, "", dataDir))
+	var logged strings.Builder
+	require.NoError(t, Bootstrap(t.Context(), store, slog.New(slog.NewTextHandler(&logged, nil)), "", dataDir))
 	secret, err := readSecret(cliPath)
 	require.NoError(t, err)
+	require.Contains(t, logged.String(), filepath.Join(dataDir, savedTokenFile))
+	require.NotContains(t, logged.String(), secret)
 	require.Empty(t, refusalOf(t, store, secret))
 	for _, path := range []string{cliPath, filepath.Join(dataDir, savedTokenFile)} {
 		info, err := os.Stat(path)
@@ -32,15 +37,15 @@ func TestAMadeTokenIsSavedAndRestoredUntilItIsRevoked(t *testing.T) {
 	}
 
 	require.NoError(t, os.Remove(cliPath))
-	require.NoError(t, Bootstrap(t.Context(), store, "", dataDir))
+	require.NoError(t, Bootstrap(t.Context(), store, slog.Default(), "", dataDir))
 	restored, err := readSecret(cliPath)
 	require.NoError(t, err)
 	require.Equal(t, secret, restored)
 
 	revoke(t, store, BootstrapName)
 	require.NoError(t, os.Remove(cliPath))
-	require.NoError(t, Bootstrap(t.Context(), store, "", dataDir))
-	require.NoError(t, Bootstrap(t.Context(), store, "", t.TempDir()))
+	require.NoError(t, Bootstrap(t.Context(), store, slog.Default(), "", dataDir))
+	require.NoError(t, Bootstrap(t.Context(), store, slog.Default(), "", t.TempDir()))
 	require.Equal(t, "TOKEN_UNKNOWN", refusalOf(t, store, secret))
 	require.NoFileExists(t, cliPath)
 }
@@ -49,7 +54,7 @@ func TestReplicasThatStartTogetherLeaveAWorkingToken(t *testing.T) {
 	cliPath, shared, store := privateHome(t), t.TempDir(), statetest.NewStore()
 	var group errgroup.Group
 	for _, dataDir := range []string{shared, shared, shared, t.TempDir(), t.TempDir()} {
-		group.Go(func() error { return Bootstrap(t.Context(), store.Replica(), "", dataDir) })
+		group.Go(func() error { return Bootstrap(t.Context(), store.Replica(), slog.Default(), "", dataDir) })
 	}
 	require.NoError(t, group.Wait())
 	secret, err := readSecret(cliPath)
@@ -60,7 +65,7 @@ func TestReplicasThatStartTogetherLeaveAWorkingToken(t *testing.T) {
 func TestAConfiguredTokenReplacesTheLastButStaysRevoked(t *testing.T) {
 	const first, second = "the-first-secret", "the-second-secret"
 	cliPath, store := privateHome(t), statetest.NewStore()
-	start := func(configured string) error { return Bootstrap(t.Context(), store, configured, t.TempDir()) }
+	start := func(configured string) error { return Bootstrap(t.Context(), store, slog.Default(), configured, t.TempDir()) }
 	require.ErrorContains(t, start(first[1:]), "16 or more")
 
 	require.NoError(t, start(first+"\n"))

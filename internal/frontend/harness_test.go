@@ -93,7 +93,7 @@ func testOptions() Options {
 
 func start(t testing.TB, adjust ...func(*Options, *Config, *service)) *server {
 	s := &server{t: t, store: statetest.NewStore(), service: &service{}, logged: &logBuffer{}}
-	require.NoError(t, auth.Bootstrap(t.Context(), s.store, adminSecret, ""))
+	require.NoError(t, auth.Bootstrap(t.Context(), s.store, slog.Default(), adminSecret, ""))
 	options, config := testOptions(), Config{Store: s.store, Log: slog.New(slog.NewTextHandler(s.logged, nil))}
 	for _, fn := range adjust {
 		fn(&options, &config, s.service)

@@ -25,6 +25,8 @@ type feature struct {
 	prepare func(*parts) error
 	// wire runs once the state is loaded and the ports are bound, before anything is served or scheduled.
 	wire func(*parts) error
+	// finish runs once every feature is wired, so it may wrap what the others have added.
+	finish func(*parts) error
 }
 
 // features make each feature for one server, and declare its flags.

@@ -83,6 +83,9 @@ func (s *Server) Run(ctx context.Context) error {
 	for action, replacement := range s.Drivers {
 		p.scheduler.Drivers[action] = replacement
 	}
+	if err := s.eachFeature(p, func(f feature) func(*parts) error { return f.finish }); err != nil {
+		return err
+	}
 
 	leader := scheduler.New(p.scheduler)
 	following, stopFollowing := context.WithCancel(context.WithoutCancel(ctx))
@@ -130,7 +133,7 @@ func (s *Server) assemble(ctx context.Context, p *parts) (err error) {
 // serve runs the ports and the tasks. At a shutdown they outlast the drivers, since stopping an agent's work needs its stream.
 func (s *Server) serve(ctx context.Context, p *parts, leader *scheduler.Scheduler, endLifetime func()) error {
 	dataDir, _ := s.options.Database.Dir() // without one, the token is saved only for the CLI
-	err := auth.Bootstrap(ctx, p.replica, s.BootstrapToken, dataDir)
+	err := auth.Bootstrap(ctx, p.replica, p.log, s.BootstrapToken, dataDir)
 	tasks, running := errgroup.WithContext(p.lifetime)
 	if err == nil {
 		for _, task := range append(p.tasks, p.frontend.Serve) {

@@ -11,7 +11,6 @@ import (
 
 const traceFlushLimit = 3 * time.Second
 
-// Features are wired in the order of their files' names, and this one must follow all that add drivers.
 func init() { register(tracingFeature) }
 
 func tracingFeature(flags *pflag.FlagSet) feature {
@@ -27,7 +26,7 @@ func tracingFeature(flags *pflag.FlagSet) feature {
 			}
 			return err
 		},
-		wire: func(p *parts) error {
+		finish: func(p *parts) error {
 			if tracer != nil {
 				traceDrivers(p, tracer)
 			}
