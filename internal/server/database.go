@@ -14,18 +14,8 @@ import (
 func OpenDatabase(ctx context.Context, options DatabaseOptions, log *slog.Logger) (db *store.Store, closeAll func(), err error) {
 	url, stopCluster := options.URL, func() {}
 	if url == "" {
-		dir, err := options.Dir()
-		if err != nil {
+		if url, stopCluster, err = startPrivate(ctx, options, log); err != nil {
 			return nil, nil, err
-		}
-		cluster, err := privatepg.Start(ctx, privatepg.Options{Dir: dir, BinDir: options.PostgresBin, Logger: log})
-		if err != nil {
-			return nil, nil, fmt.Errorf("start the private database: %w", err)
-		}
-		url, stopCluster = cluster.URL(), func() {
-			if err := cluster.Stop(); err != nil {
-				log.Warn("the private database did not stop cleanly", "error", err)
-			}
 		}
 	}
 	if db, err = store.Open(url); err != nil {
@@ -38,4 +28,37 @@ func OpenDatabase(ctx context.Context, options DatabaseOptions, log *slog.Logger
 		return nil, nil, err
 	}
 	return db, closeAll, nil
+}
+
+func (o *DatabaseOptions) private(log *slog.Logger) (privatepg.Options, error) {
+	dir, err := o.Dir()
+	return privatepg.Options{Dir: dir, BinDir: o.PostgresBin, Logger: log}, err
+}
+
+func startPrivate(ctx context.Context, options DatabaseOptions, log *slog.Logger) (url string, stop func(), err error) {
+	private, err := options.private(log)
+	if err != nil {
+		return "", nil, err
+	}
+	cluster, err := privatepg.Start(ctx, private)
+	if err != nil {
+		return "", nil, fmt.Errorf("start the private database: %w", err)
+	}
+	return cluster.URL(), func() {
+		if err := cluster.Stop(); err != nil {
+			log.Warn("the private database did not stop cleanly", "error", err)
+		}
+	}, nil
+}
+
+// borrowPrivate gives the URL of the private database, which runs until release unless a server has it running.
+func borrowPrivate(ctx context.Context, options DatabaseOptions, log *slog.Logger) (url string, release func(), err error) {
+	dir, err := options.Dir()
+	if err != nil {
+		return "", nil, err
+	}
+	if url := privatepg.RunningURL(dir); url != "" {
+		return url, func() {}, nil
+	}
+	return startPrivate(ctx, options, log)
 }

@@ -68,5 +68,5 @@ func existingDatabase(command *cobra.Command, options DatabaseOptions) (url stri
 	} else if !exists {
 		return "", nil, fmt.Errorf("%s holds no private database", dir)
 	}
-	return borrowPrivate(command, options)
+	return borrowPrivate(command.Context(), options, commandLog(command))
 }

@@ -36,7 +36,7 @@ PostgreSQL's own programs are taken in the database's version.`,
 			// Going on would back up a private database that the server does not use.
 			return cli.BadInput(errors.New("a database URL is set, so there is no private database; give the program that URL itself"))
 		}
-		url, release, err := borrowPrivate(command, options)
+		url, release, err := borrowPrivate(command.Context(), options, commandLog(command))
 		if err != nil {
 			return err
 		}
@@ -51,11 +51,11 @@ func runOnDatabase(command *cobra.Command, options DatabaseOptions, url string, 
 	if err != nil {
 		return err
 	}
-	dir, err := options.Dir()
+	private, err := options.private(commandLog(command))
 	if err != nil {
 		return err
 	}
-	binDir, err := privatepg.Programs(command.Context(), privatepg.Options{Dir: dir, BinDir: options.PostgresBin, Logger: commandLog(command)})
+	binDir, err := privatepg.Programs(command.Context(), private)
 	if err != nil {
 		return err
 	}
@@ -71,25 +71,4 @@ func runOnDatabase(command *cobra.Command, options DatabaseOptions, url string, 
 		return fmt.Errorf("%s: %w", args[0], err)
 	}
 	return nil
-}
-
-// borrowPrivate gives the URL of the private database, which runs until release unless a server has it running.
-func borrowPrivate(command *cobra.Command, options DatabaseOptions) (url string, release func(), err error) {
-	dir, err := options.Dir()
-	if err != nil {
-		return "", nil, err
-	}
-	if url := privatepg.RunningURL(dir); url != "" {
-		return url, func() {}, nil
-	}
-	log := commandLog(command)
-	cluster, err := privatepg.Start(command.Context(), privatepg.Options{Dir: dir, BinDir: options.PostgresBin, Logger: log})
-	if err != nil {
-		return "", nil, fmt.Errorf("start the private database: %w", err)
-	}
-	return cluster.URL(), func() {
-		if err := cluster.Stop(); err != nil {
-			log.Warn("the private database did not stop cleanly", "error", err)
-		}
-	}, nil
 }
