@@ -25,8 +25,8 @@ func (f *Frontend) newRoutes() *http.ServeMux {
 	routes.HandleFunc("GET /auth/config", f.serveAuthConfig)
 	routes.Handle("POST /auth/login", f.handler(f.serveLogin))
 	routes.Handle("POST /auth/logout", f.handler(f.serveLogout))
-	routes.Handle("GET /auth/oidc/login", f.handler(f.serveOIDCLogin))
-	routes.Handle("GET "+oidcCallbackPath, f.handler(f.serveOIDCCallback))
+	routes.Handle("GET /auth/oidc/login", f.signInPage(f.serveOIDCLogin))
+	routes.Handle("GET "+oidcCallbackPath, f.signInPage(f.serveOIDCCallback))
 	return routes
 }
 

@@ -131,6 +131,9 @@ func TestABrowserSignsInAtTheProvider(t *testing.T) {
 	begin()
 	s.expect(s.do(ofAnotherBrowser, ""), 401, "another browser")
 	s.expect(s.do(strings.Replace(begin(), "code=", "code=x", 1), ""), 401, "invalid_grant")
+	refused := s.do(begin()+"&error=access_denied&error_description=%3Cscript%3E", "")
+	require.Equal(t, "text/html; charset=utf-8", refused.header.Get("Content-Type"))
+	s.expect(refused, 401, "access_denied &lt;script&gt;")
 	s.expect(s.do("GET /v1/whoami", ""), 401, "TOKEN_MISSING")
 
 	require.Equal(t, "/", s.do(begin(), "").header.Get("Location"))
