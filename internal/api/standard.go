@@ -77,7 +77,7 @@ type updateRequest interface {
 
 func update[R fleet.Resource](ctx context.Context, s *Service, request updateRequest, patch R) (R, error) {
 	if patch.GetName() == "" {
-		return patch, fleet.Invalid(fleet.KindOf(patch).Lower()+".name", "name the %s to update", fleet.KindOf(patch).Lower())
+		return patch, fleet.Invalid("name", "name the %s to update", fleet.KindOf(patch).Lower())
 	}
 	return write(ctx, s, request, func(tx *state.Tx) (R, error) {
 		err := edit.New(tx, auth.Caller(ctx)).Update(patch, func(stored fleet.Resource) (fleet.Resource, error) {

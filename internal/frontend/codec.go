@@ -1,12 +1,15 @@
 package frontend
 
 import (
+	"errors"
 	"fmt"
+	"strings"
 
 	"google.golang.org/grpc/encoding"
 	protocodec "google.golang.org/grpc/encoding/proto"
 	"google.golang.org/grpc/mem"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
 
 	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
 	"github.com/upkeep/upkeep/internal/fleet"
@@ -44,5 +47,21 @@ func (f *Frontend) decode(received any) error {
 		apply.Resources = nil
 		defer func() { apply.Resources = resources }()
 	}
-	return validate.Message(request)
+	return withinResource(request.ProtoReflect(), validate.Message(request))
+}
+
+// withinResource starts a refusal's field at the resource that a request carries, as the API's own refusals do.
+func withinResource(request protoreflect.Message, err error) error {
+	refusal, ok := errors.AsType[*fleet.Error](err)
+	if !ok {
+		return err
+	}
+	outer, inner, nested := strings.Cut(refusal.Field, ".")
+	if field := request.Descriptor().Fields().ByJSONName(outer); nested && field != nil && field.Message() != nil && !field.IsList() && !field.IsMap() {
+		switch request.Get(field).Message().Interface().(type) {
+		case fleet.Resource, *pb.Token:
+			refusal.Field = inner
+		}
+	}
+	return err
 }
