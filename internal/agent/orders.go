@@ -109,7 +109,7 @@ func (t *task) accept() (*pb.OrderStatus, error) {
 	}
 	if highest > t.order.GetEpoch() {
 		return statusf(pb.OrderStatus_STALE, "StaleEpoch",
-			"the agent refuses epoch %d, as it has seen epoch %d; after a restore from a backup, run `upkeep migrate --restored`",
+			"the agent refuses epoch %d, as it has seen epoch %d; after a restore from a backup, run `upkeep migrate --restored` (see docs/operating.md#restore)",
 			t.order.GetEpoch(), highest), nil
 	}
 	run, err := t.runs.Of(t.order.GetKey())
