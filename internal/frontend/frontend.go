@@ -68,7 +68,7 @@ type Frontend struct {
 
 // New binds both listeners.
 func New(options Options, config Config) (_ *Frontend, err error) {
-	if err := options.check(); err != nil {
+	if err := options.Check(); err != nil {
 		return nil, err
 	}
 	f := &Frontend{

@@ -36,13 +36,9 @@ func (f *Frontend) listen() (err error) {
 }
 
 func (f *Frontend) bind(flag, address string, config *tls.Config) (net.Listener, error) {
-	resolved, err := net.ResolveTCPAddr("tcp", address)
+	resolved, err := f.options.resolve(flag, address)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", flag, err)
-	}
-	if config == nil && !resolved.IP.IsLoopback() && !f.options.InsecureListen {
-		return nil, fmt.Errorf("%s %s would take tokens in clear text from other machines; "+
-			"set --tls-cert-file and --tls-key-file, or --insecure-listen if the network protects them", flag, address)
+		return nil, err
 	}
 	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", resolved.String())
 	if err != nil {
@@ -52,6 +48,18 @@ func (f *Frontend) bind(flag, address string, config *tls.Config) (net.Listener,
 		listener = tls.NewListener(listener, config)
 	}
 	return listener, nil
+}
+
+func (o *Options) resolve(flag, address string) (*net.TCPAddr, error) {
+	resolved, err := net.ResolveTCPAddr("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", flag, err)
+	}
+	if o.TLSCertFile == "" && !resolved.IP.IsLoopback() && !o.InsecureListen {
+		return nil, fmt.Errorf("%s %s would take tokens in clear text from other machines; "+
+			"set --tls-cert-file and --tls-key-file, or --insecure-listen if the network protects them", flag, address)
+	}
+	return resolved, nil
 }
 
 // tlsFiles reads the certificate, its key and the clients' CAs at each handshake, and parses them when they differ.

@@ -61,7 +61,25 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.IntVar(&o.RateLimit, "rate-limit", o.RateLimit, "calls a second for each caller on this replica")
 }
 
-func (o *Options) check() error {
+// Check finds every mistake that shows without binding a port.
+func (o *Options) Check() error {
+	err := o.checkValues()
+	if err == nil && o.OIDC.Issuer != "" {
+		_, err = auth.NewOIDC(o.OIDC)
+	}
+	if err == nil && o.TLSCertFile != "" {
+		err = (&tlsFiles{options: o}).reload()
+	}
+	if err == nil {
+		_, err = o.resolve("--http-listen", o.HTTPListen)
+	}
+	if err == nil {
+		_, err = o.resolve("--grpc-listen", o.GRPCListen)
+	}
+	return err
+}
+
+func (o *Options) checkValues() error {
 	switch {
 	case (o.TLSCertFile == "") != (o.TLSKeyFile == ""):
 		return errors.New("--tls-cert-file and --tls-key-file go together")

@@ -61,6 +61,10 @@ func (s *Server) Run(ctx context.Context) error {
 	if s.options.Lease < time.Second {
 		return fleet.Invalid("--lease", "it must be at least 1s")
 	}
+	// A mistaken flag must not be found only after a migration, which the earlier version could not start on.
+	if err := s.frontend.Check(); err != nil {
+		return fleet.Invalid("", "%v", err)
+	}
 	lifetime, endLifetime := context.WithCancel(context.WithoutCancel(ctx))
 	defer endLifetime()
 	p := &parts{options: s.options, log: s.Log, lifetime: lifetime, monitors: map[string]driver.Monitor{}}
