@@ -4,6 +4,7 @@ package cli
 import (
 	"context"
 	"io"
+	"strings"
 	"sync"
 	"time"
 
@@ -135,6 +136,8 @@ func (s *session) withAdvice(err error) error {
 	switch code := status.Code(err); {
 	case code == codes.Unauthenticated:
 		return advisedError{err, "Set UPKEEP_TOKEN, or give --token-file."}
+	case code == codes.Unavailable && strings.Contains(err.Error(), "x509: "):
+		return advisedError{err, "Give --ca-file the CA that signed the server's certificate, and --addr a name that the certificate has."}
 	case code == codes.Unavailable && upkeep.Reason(err) == "":
 		return advisedError{err, `Is "upkeep serve" listening for gRPC at ` + s.settings.Address() + "? Check --addr or UPKEEP_ADDR, and --tls."}
 	}

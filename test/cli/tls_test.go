@@ -38,7 +38,7 @@ func TestTLSWithAClientCertificate(t *testing.T) {
 	server := upkeeptest.Start(t, upkeeptest.Options{Flags: []string{"--tls-cert-file", theirs, "--tls-key-file", theirs, "--tls-client-ca-file", ours}})
 	u := userOf(t, server).with("UPKEEP_RETRY_FOR=0")
 	require.Contains(t, u.with("UPKEEP_CA_FILE="+theirs).ok("whoami --cert-file", ours, "--key-file", ours), "admin")
-	require.Contains(t, u.start("whoami --ca-file", ours).exits(1), "certificate")
+	require.Contains(t, u.start("whoami --ca-file", ours).exits(1), "Give --ca-file")
 	u.start("whoami --ca-file", theirs).exits(1)
 	require.Contains(t, u.start("whoami").exits(1), "--tls")
 }
