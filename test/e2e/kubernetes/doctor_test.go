@@ -14,7 +14,7 @@ import (
 func TestDoctorTellsABadKubeconfigFromAGoodOne(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	s.addNode("")
+	s.addNode("a")
 	stale := regexp.MustCompile(`(token"?: *"?)[\w.-]+`).ReplaceAllString(s.Kubeconfig, "${1}a-stale-token")
 	require.NotEqual(t, s.Kubeconfig, stale)
 	secrets := map[string]string{"good": s.Kubeconfig, "stale": stale, "garbled": "a-stale-token"}
