@@ -133,6 +133,9 @@ spec: {cron: 30 2 1 1 *, rollout: {selector: none, template: {steps: [{sleep: {d
 		"intervals.0.startTime": "2040-01-01T22:00:00Z", "intervals.1.endTime": "2040-01-03T04:00:00Z", "intervals.2": nil,
 	})
 	has(t, s.MustREST(admin, "GET /v1/schedules/yearly"+from, ""), map[string]any{"times": []any{"2041-01-01T02:30:00Z", "2042-01-01T02:30:00Z"}})
+	const lastDay = ":preview?startTime=9999-12-31T00:00:00Z"
+	has(t, s.MustREST(admin, "GET /v1/windows/nights"+lastDay, ""), map[string]any{"intervals.0": nil})
+	has(t, s.MustREST(admin, "GET /v1/schedules/yearly"+lastDay, ""), map[string]any{"times.0": nil})
 }
 
 func TestAWatchResumesAfterItsLastEventID(t *testing.T) {

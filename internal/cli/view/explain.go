@@ -58,7 +58,9 @@ func (p *Printer) Forecast(ref string, forecast *pb.Forecast, limit int, now tim
 		fields.Field("Finishes", When(forecast.GetFinishTime(), now)+only(forecast.GetFinishTime() == nil, "never, as things stand"))
 	}
 	fields.Field("Limited by", forecast.GetLimitedBy())
-	fields.Field("Each takes", fmt.Sprintf("%s (from %s)", Span(forecast.GetDuration().AsDuration()), forecast.GetDurationSource()))
+	if forecast.GetDurationSource() != "" {
+		fields.Field("Each takes", fmt.Sprintf("%s (from %s)", Span(forecast.GetDuration().AsDuration()), forecast.GetDurationSource()))
+	}
 	fields.Flush()
 	for _, warning := range forecast.GetWarnings() {
 		p.Blockf(2, "Warning: %s", warning)
