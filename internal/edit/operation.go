@@ -84,7 +84,7 @@ func (e *Editor) mayWrite(stored, wanted fleet.Resource) error {
 			return err
 		}
 	}
-	if lowersDisruptive(wanted) && !(lowersDisruptive(stored) && sameWork(stored, wanted)) {
+	if lowersDisruptive(wanted) && (!lowersDisruptive(stored) || !sameWork(stored, wanted)) {
 		return fleet.Denied("only an admin may have disruptive steps count as not disruptive, by `disruptive: false` or in `prepare`")
 	}
 	if was, _ := templateOf(stored); was != nil && fleet.Disruptive(was) && !sameWork(stored, wanted) {

@@ -117,7 +117,7 @@ func (e *edit) fail(err *driver.Error) {
 
 func (e *edit) backOff() {
 	// The jitter follows from the uid, so a transaction gives the same result each time that it is run.
-	jitter := rand.New(rand.NewPCG(binary.LittleEndian.Uint64(e.UID[:]), uint64(e.status.GetErrorCount()))).Float64() //nolint:gosec // no secret
+	jitter := rand.New(rand.NewPCG(binary.LittleEndian.Uint64(e.UID[:]), uint64(e.status.GetErrorCount()))).Float64()
 	e.status.NextAttemptTime = fleet.Stamp(e.tx.Now.Add(fleet.Backoff(e.Spec().GetRetry(), e.Progress.GetStreak(), jitter)))
 	e.status.State = pb.OperationStatus_PENDING
 	if e.WindingDown() {

@@ -106,7 +106,7 @@ func (s *fleetSummary) add(cell *pb.FleetStatus_Cell, conditions [3]*pb.Conditio
 	switch available, degraded := conditions[0], conditions[2]; {
 	case cell.GetDegraded():
 		s.causes.Add(cell.GetName(), degraded.GetReason(), degraded.GetMessage())
-	case available.GetStatus() != fleet.True && !(cell.GetOutOfService() && cell.GetBusy()):
+	case available.GetStatus() != fleet.True && (!cell.GetOutOfService() || !cell.GetBusy()):
 		s.causes.Add(cell.GetName(), available.GetReason(), available.GetMessage())
 	}
 }
