@@ -136,7 +136,9 @@ func (e *edit) reestablish(next int, justBegun bool) int {
 func (e *edit) startStep(index int) {
 	e.Progress.Current = fleet.Int32(index)
 	step, status, cursor := e.current()
-	cursor.Unsettled = true
+	if cursor.Unsettled = true; status.GetState() == pb.StepStatus_WAITING {
+		return // it goes on after a wait, and its timeout with it
+	}
 	status.State, status.Message, status.StartTime, status.EndTime = pb.StepStatus_RUNNING, "", e.tx.Stamp(), nil
 	if timeout := fleet.StepTimeout(step); timeout > 0 {
 		status.TimeoutTime = fleet.Stamp(e.tx.Now.Add(timeout))
@@ -163,8 +165,10 @@ func (e *edit) endAttempt(outcome pb.Attempt_Outcome) {
 	if attempt.GetStep() == "" && attempt.GetOutcome() != pb.Attempt_SUCCEEDED {
 		attempt.Step = StepName(e.Operation, int(e.Progress.GetCurrent()))
 	}
-	if _, status, _ := e.current(); status.GetState() == pb.StepStatus_RUNNING || status.GetState() == pb.StepStatus_WAITING {
-		status.State, status.TimeoutTime = pb.StepStatus_PENDING, nil
+	for index := range e.Def.AllSteps {
+		if status := e.StepStatus(index); status.GetState() == pb.StepStatus_RUNNING || status.GetState() == pb.StepStatus_WAITING {
+			status.State, status.TimeoutTime = pb.StepStatus_PENDING, nil
+		}
 	}
 	e.tx.Attempts = append(e.tx.Attempts, state.EndedAttempt{OperationID: e.ID, Attempt: attempt})
 	e.status.Attempt = nil

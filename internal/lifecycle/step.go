@@ -32,13 +32,14 @@ func (e *edit) succeed(result driver.Result, yield string) {
 		status.State, eventType = pb.StepStatus_SKIPPED, "StepSkipped"
 	}
 	cursor.Checkpoint, e.status.Stop = nil, nil
-	if e.Progress.GetCurrent()+1 >= e.Progress.GetEstablishedFor() { // running a drain again is no progress
+	again := e.Progress.GetCurrent()+1 < e.Progress.GetEstablishedFor() // running a drain again is no progress, and no news
+	if !again {
 		e.Progress.Streak = 0
 		if !result.Skipped {
 			recordDuration(e.tx, step, e.tx.Now.Sub(status.GetStartTime().AsTime()))
 		}
 	}
-	if len(e.Def.AllSteps) > 1 {
+	if len(e.Def.AllSteps) > 1 && !again {
 		e.event(eventType, withDetail(StepName(e.Operation, int(e.Progress.GetCurrent())), status.GetMessage()))
 	}
 	e.proceed(false, yield)
@@ -68,6 +69,23 @@ func (e *edit) wait(err *driver.Error) {
 	cursor.Run++
 	cursor.ResumeTime = fleet.Stamp(e.tx.Now.Add(max(err.After, shortestWait)))
 	status.State, status.Message = pb.StepStatus_WAITING, fleet.SafeMessage(err.Message)
+}
+
+// WaitEnded runs before the current step is tried again after a wait. A drain may have been undone meanwhile, so one
+// that the step relies on runs again first.
+func WaitEnded(tx *state.Tx, op *fleet.Operation) {
+	index := int(op.Progress.GetCurrent())
+	if op.Status().GetStop() != nil || op.IsFinally(index) || !fleet.ActionOf(op.Def.AllSteps[index]).GetDisruptive() {
+		return
+	}
+	e := open(tx, op)
+	_, _, cursor := e.current()
+	e.Progress.EstablishedFor = 0
+	if first := e.reestablish(index, true); first != index {
+		cursor.Unsettled, cursor.ResumeTime = false, nil
+		e.startStep(first)
+		e.save()
+	}
 }
 
 // fail counts a failure of the current step, and then backs off or gives up.

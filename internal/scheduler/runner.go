@@ -81,7 +81,9 @@ func (r *runner) live() bool { return r.term.Check() == nil && r.ctx.Err() == ni
 
 func (r *runner) runStep() {
 	if resume := r.op.Progress.GetCursors()[r.order.step].GetResumeTime(); resume != nil {
-		_ = driver.Sleep(r.ctx, r.Clock(), resume.AsTime().Sub(r.Clock().Now())) // live tells if it was cut short
+		if driver.Sleep(r.ctx, r.Clock(), resume.AsTime().Sub(r.Clock().Now())) != nil || !r.record(lifecycle.WaitEnded) {
+			return
+		}
 	}
 	if !r.live() {
 		return

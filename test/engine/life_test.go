@@ -297,3 +297,19 @@ func TestAMachineThatServesAgainIsNoLongerTakenForPoweredOff(t *testing.T) {
 	require.Empty(t, target(f, "a").GetChanges())
 	require.False(t, target(f, "a").GetOutOfService())
 }
+
+func TestADrainIsCheckedAfterEachWaitOfALaterStepWhoseTimeoutRunsOn(t *testing.T) {
+	f := newFleet(t, "a")
+	operate(f, "steps: ["+drain+", {webhook: {backend: hooks, job: reboot}, timeout: 1m}]", "a")
+	f.Succeed("a")
+	for range 2 {
+		f.Fail("a", driver.Wait(25*time.Second, "a backup is running"))
+		f.Wait(25 * time.Second)
+		f.Steer("a", func(tx *state.Tx, op *fleet.Operation) error { lifecycle.WaitEnded(tx, op); return nil })
+		require.Equal(t, "steps[0] kubernetesDrain", f.Status("a").GetAttempt().GetStep())
+		f.Succeed("a")
+	}
+	f.Wait(10 * time.Second)
+	f.ConfirmStop("a")
+	require.Equal(t, "timed out after 1m: a backup is running", f.Is("a", pending).GetLastError().GetMessage())
+}
