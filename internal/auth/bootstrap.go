@@ -46,7 +46,7 @@ func Bootstrap(ctx context.Context, store state.Store, log *slog.Logger, configu
 }
 
 func bootstrapFromFile(ctx context.Context, store state.Store, log *slog.Logger, dataDir string) error {
-	cliPath, cliErr := cliTokenPath()
+	cliPath, cliErr := CLITokenPath()
 	path := filepath.Join(dataDir, savedTokenFile)
 	if dataDir == "" {
 		path = cliPath
@@ -106,7 +106,8 @@ func printable(text string) bool {
 	return !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' })
 }
 
-func cliTokenPath() (string, error) {
+// CLITokenPath gives the file in which a server saves the first admin token for the same user's command line.
+func CLITokenPath() (string, error) {
 	dir, err := os.UserConfigDir()
 	if err != nil {
 		return "", err

@@ -16,7 +16,7 @@ import (
 func privateHome(t *testing.T) (cliPath string) {
 	t.Setenv("HOME", t.TempDir())
 	t.Setenv("XDG_CONFIG_HOME", t.TempDir())
-	cliPath, err := cliTokenPath()
+	cliPath, err := CLITokenPath()
 	require.NoError(t, err)
 	return cliPath
 }
@@ -65,7 +65,9 @@ func TestReplicasThatStartTogetherLeaveAWorkingToken(t *testing.T) {
 func TestAConfiguredTokenReplacesTheLastButStaysRevoked(t *testing.T) {
 	const first, second = "the-first-secret", "the-second-secret"
 	cliPath, store := privateHome(t), statetest.NewStore()
-	start := func(configured string) error { return Bootstrap(t.Context(), store, slog.Default(), configured, t.TempDir()) }
+	start := func(configured string) error {
+		return Bootstrap(t.Context(), store, slog.Default(), configured, t.TempDir())
+	}
 	require.ErrorContains(t, start(first[1:]), "16 or more")
 
 	require.NoError(t, start(first+"\n"))

@@ -8,13 +8,13 @@ import (
 	"io/fs"
 	"net"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
 
 	upkeep "github.com/upkeep/upkeep/clients/go"
+	"github.com/upkeep/upkeep/internal/auth"
 )
 
 // Settings say how to reach a server. A field that is not set takes its UPKEEP_* variable.
@@ -76,22 +76,13 @@ func (s *Settings) Token() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	saved, err := SavedTokenPath()
+	saved, err := auth.CLITokenPath()
 	if local := host == "localhost" || net.ParseIP(host).IsLoopback(); err == nil && local {
 		if token, err := readToken(saved); !errors.Is(err, fs.ErrNotExist) {
 			return token, err
 		}
 	}
 	return "", nil
-}
-
-// SavedTokenPath gives the file in which a server saves the first admin token for the same user's command line.
-func SavedTokenPath() (string, error) {
-	dir, err := os.UserConfigDir()
-	if err != nil {
-		return "", err
-	}
-	return filepath.Join(dir, "upkeep", "token"), nil
 }
 
 func readToken(path string) (string, error) {

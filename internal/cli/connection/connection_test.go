@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/upkeep/upkeep/internal/auth"
 	"github.com/upkeep/upkeep/internal/cli/connection"
 )
 
@@ -17,7 +18,7 @@ func saveToken(t *testing.T) string {
 	for _, name := range []string{"UPKEEP_TOKEN", "UPKEEP_TOKEN_FILE", "UPKEEP_ADDR"} {
 		t.Setenv(name, "")
 	}
-	path, err := connection.SavedTokenPath()
+	path, err := auth.CLITokenPath()
 	require.NoError(t, err)
 	require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
 	require.NoError(t, os.WriteFile(path, []byte("saved\n"), 0o600))
