@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/upkeep/upkeep/internal/auth"
+	"github.com/upkeep/upkeep/internal/manifest"
 )
 
 // Options is what the person who runs the server can set.
@@ -44,7 +45,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.TLSKeyFile, "tls-key-file", o.TLSKeyFile, "PEM `file` with that certificate's key")
 	flags.StringVar(&o.TLSClientCAFile, "tls-client-ca-file", o.TLSClientCAFile, "also require a client certificate from a CA in this PEM `file`")
 	flags.StringSliceVar(&o.CORSOrigins, "cors-origin", o.CORSOrigins, "`origin` whose pages may call the REST API with a token, or *")
-	flags.DurationVar(&o.SessionLifetime, "session-lifetime", o.SessionLifetime, "how long a sign-in to the dashboard lasts")
+	flags.Var(manifest.DurationFlag(&o.SessionLifetime, o.SessionLifetime), "session-lifetime", "how long a sign-in to the dashboard lasts")
 
 	flags.StringVar(&o.OIDC.Issuer, "oidc-issuer", o.OIDC.Issuer, "`URL` of an OpenID Connect provider")
 	flags.StringVar(&o.OIDC.ClientID, "oidc-client-id", o.OIDC.ClientID, "upkeep's client `id` at the provider")

@@ -15,6 +15,7 @@ import (
 	"github.com/upkeep/upkeep/internal/driver/webhook"
 	"github.com/upkeep/upkeep/internal/fleet"
 	"github.com/upkeep/upkeep/internal/lifecycle"
+	"github.com/upkeep/upkeep/internal/manifest"
 	"github.com/upkeep/upkeep/internal/retention"
 	"github.com/upkeep/upkeep/internal/rollout"
 )
@@ -42,7 +43,7 @@ func wireDrivers(p *parts) {
 
 func retentionFeature(flags *pflag.FlagSet) feature {
 	var keep time.Duration
-	flags.Var(Duration(&keep, 90*24*time.Hour), "retention", "how long finished work and events are kept")
+	flags.Var(manifest.DurationFlag(&keep, 90*24*time.Hour), "retention", "how long finished work and events are kept")
 	return feature{wire: func(p *parts) error {
 		sweeper := retention.Sweeper{DB: p.db, State: p.replica, Keep: keep, Log: p.log}
 		p.whileLeading(func(ctx context.Context, _ *connect.Services) { sweeper.Run(ctx) })

@@ -9,6 +9,7 @@ import (
 	"github.com/upkeep/upkeep/internal/cli"
 	"github.com/upkeep/upkeep/internal/doctor"
 	"github.com/upkeep/upkeep/internal/driver"
+	"github.com/upkeep/upkeep/internal/manifest"
 	"github.com/upkeep/upkeep/internal/privatepg"
 	"github.com/upkeep/upkeep/internal/scheduler"
 	"github.com/upkeep/upkeep/internal/store"
@@ -33,7 +34,7 @@ and works whether or not the server is up. It exits with 1 if a check fails.`,
 	)
 	options.AddFlags(command.Flags())
 	command.Flags().StringVar(&config.SecretsDir, "secrets-dir", "", "the folder of the files that Backends name as secrets")
-	command.Flags().Var(Duration(&config.Timeout, 15*time.Second), "backend-timeout", "how long each backend has to answer")
+	command.Flags().Var(manifest.DurationFlag(&config.Timeout, 15*time.Second), "backend-timeout", "how long each backend has to answer")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		url, release, err := existingDatabase(command, options)
 		if err == nil {

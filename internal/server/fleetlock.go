@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/upkeep/upkeep/internal/fleetlock"
+	"github.com/upkeep/upkeep/internal/manifest"
 )
 
 func init() { register(fleetLockFeature) }
@@ -18,7 +19,7 @@ func init() { register(fleetLockFeature) }
 func fleetLockFeature(flags *pflag.FlagSet) feature {
 	var ttl time.Duration
 	address := flags.String("fleetlock-listen", "", "serve FleetLock, which has no authentication, on this address (default: off)")
-	flags.Var(Duration(&ttl, time.Hour), "fleetlock-ttl", "how long a FleetLock client may hold its lock before that is overdue")
+	flags.Var(manifest.DurationFlag(&ttl, time.Hour), "fleetlock-ttl", "how long a FleetLock client may hold its lock before that is overdue")
 	return feature{wire: func(p *parts) error {
 		if *address == "" {
 			return nil

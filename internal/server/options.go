@@ -47,28 +47,7 @@ type Options struct {
 func (o *Options) addFlags(flags *pflag.FlagSet) {
 	o.Database.AddFlags(flags)
 	flags.StringVar(&o.SecretsDir, "secrets-dir", "", "the folder of the files that Backends name as secrets")
-	flags.Var(Duration(&o.Lease, 4*time.Second), "lease", "how long the leader may be silent before another replica takes over")
-	flags.Var(Duration(&o.ShutdownGrace, 10*time.Second), "shutdown-grace", "how long a shutdown may take")
+	flags.Var(manifest.DurationFlag(&o.Lease, 4*time.Second), "lease", "how long the leader may be silent before another replica takes over")
+	flags.Var(manifest.DurationFlag(&o.ShutdownGrace, 10*time.Second), "shutdown-grace", "how long a shutdown may take")
 	flags.BoolVar(&o.StopWorkOnShutdown, "stop-work-on-shutdown", false, "at a shutdown, stop running work rather than leave it for the next leader")
-}
-
-// Duration makes a flag's value that takes a positive duration as files do, such as 90d.
-func Duration(into *time.Duration, initial time.Duration) pflag.Value {
-	*into = initial
-	return (*duration)(into)
-}
-
-type duration time.Duration
-
-func (d *duration) Type() string { return "duration" }
-
-func (d *duration) String() string { return manifest.FormatDuration(time.Duration(*d)) }
-
-func (d *duration) Set(text string) error {
-	parsed, err := manifest.ParseDuration(text)
-	if err == nil && parsed <= 0 {
-		err = errors.New("it must be more than 0")
-	}
-	*d = duration(parsed)
-	return err
 }
