@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -56,8 +55,11 @@ func (s *session) tokenCreate() *cobra.Command {
 		}
 		reply, err := s.client.CreateToken(ctx, request)
 		return s.show(format, reply, err, func() {
-			s.warnf("token/%s created; it expires %s. Its secret is shown only now.", args[0],
-				cmp.Or(view.When(reply.GetToken().GetExpireTime(), time.Now()), "never"))
+			expiry := "never expires"
+			if end := reply.GetToken().GetExpireTime(); end != nil {
+				expiry = "expires at " + view.When(end, time.Now())
+			}
+			s.warnf("token/%s created; it %s. Its secret is shown only now.", args[0], expiry)
 			s.out.Linef("%s", reply.GetSecret())
 		})
 	})
