@@ -107,6 +107,10 @@ func GoodStatus(conditionType string) string {
 	return fleet.StatusOf(strings.HasSuffix(conditionType, fleet.Available))
 }
 
+func badStatus(conditionType string) string {
+	return fleet.StatusOf(GoodStatus(conditionType) == fleet.False)
+}
+
 // Add counts one target's condition. A missing one is Unknown.
 func (r *Rollup) Add(target string, condition *pb.Condition) {
 	r.total++
@@ -130,7 +134,7 @@ func (r *Rollup) Condition() *pb.Condition {
 	merged := &pb.Condition{Type: r.Type, Status: fleet.Unknown}
 	switch {
 	case r.Bad.Count > 0:
-		merged.Status, merged.LastTransitionTime = fleet.StatusOf(GoodStatus(r.Type) == fleet.False), fleet.Stamp(r.firstBad)
+		merged.Status, merged.LastTransitionTime = badStatus(r.Type), fleet.Stamp(r.firstBad)
 		merged.Reason, merged.Message = r.Bad.Summary(r.total)
 	case r.Unknown.Count > 0:
 		merged.LastTransitionTime = fleet.Stamp(r.firstUnknown)
@@ -147,7 +151,7 @@ func (r *Rollup) Condition() *pb.Condition {
 func Merge(conditionType string, parts []*pb.Condition, since time.Time) *pb.Condition {
 	merged := &pb.Condition{Type: conditionType, Status: GoodStatus(conditionType), Reason: fleet.AsExpected}
 	rank := func(condition *pb.Condition) int {
-		return map[string]int{fleet.Unknown: 1, fleet.StatusOf(GoodStatus(conditionType) == fleet.False): 2}[condition.GetStatus()]
+		return slices.Index([]string{GoodStatus(conditionType), fleet.Unknown, badStatus(conditionType)}, condition.GetStatus())
 	}
 	for _, part := range parts {
 		if !strings.HasSuffix(part.GetType(), conditionType) {

@@ -90,15 +90,17 @@ func newFleetSummary(value string) *fleetSummary {
 
 func (s *fleetSummary) add(cell *pb.FleetStatus_Cell, conditions [3]*pb.Condition) {
 	s.Total++
-	for count, holds := range map[*int32]bool{
-		&s.Up: cell.GetHealth() == pb.TargetStatus_UP, &s.Down: cell.GetHealth() == pb.TargetStatus_DOWN,
-		&s.Unknown:      cell.GetHealth() == pb.TargetStatus_UNKNOWN,
-		&s.OutOfService: cell.GetOutOfService(), &s.Busy: cell.GetBusy(), &s.Degraded: cell.GetDegraded(),
-	} {
+	count := func(counter *int32, holds bool) {
 		if holds {
-			*count++
+			*counter++
 		}
 	}
+	count(&s.Up, cell.GetHealth() == pb.TargetStatus_UP)
+	count(&s.Down, cell.GetHealth() == pb.TargetStatus_DOWN)
+	count(&s.Unknown, cell.GetHealth() == pb.TargetStatus_UNKNOWN)
+	count(&s.OutOfService, cell.GetOutOfService())
+	count(&s.Busy, cell.GetBusy())
+	count(&s.Degraded, cell.GetDegraded())
 	for index, each := range conditions {
 		s.rollups[index].Add(cell.GetName(), each)
 	}
