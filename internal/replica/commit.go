@@ -63,8 +63,8 @@ func (r *Replica) now() time.Time {
 	return now
 }
 
-// transact first tries without the lock if it expects no rival, and takes it if there turns out to be one. Many updates
-// take it at once, since only under the lock can the database store the first while the last are being run.
+// transact first tries without the lock if it expects no rival, and takes it if there turns out to be one. A transaction
+// that is likely to be large takes it at once, since only then can the database store its first part during the rest.
 func (r *Replica) transact(ctx context.Context, writer *store.Writer, updates []*request) error {
 	r.noteTerm()
 	now := r.now()
@@ -72,7 +72,7 @@ func (r *Replica) transact(ctx context.Context, writer *store.Writer, updates []
 	if due := r.due(); len(updates) == 0 && (due.IsZero() || due.After(now)) {
 		return nil
 	}
-	if r.led != nil && len(updates) < store.StageSize && time.Since(r.contended) > contentionMemory {
+	if r.led != nil && max(len(updates), r.lastChanges) < store.StageSize && time.Since(r.contended) > contentionMemory {
 		if err := r.attempt(ctx, writer, updates); !errors.Is(err, store.ErrConflict) && !errors.Is(err, store.ErrFenced) {
 			return err
 		}
@@ -129,6 +129,7 @@ func (r *Replica) attempt(ctx context.Context, writer *store.Writer, updates []*
 		r.led.end("another replica holds the lease")
 		return store.ErrFenced
 	case err == nil && !tx.Empty():
+		r.lastChanges = len(tx.Changes)
 		r.setHead(head)
 		r.publish(tx.Changes)
 		state.Signal(r.committed)

@@ -60,6 +60,7 @@ type Replica struct {
 	subscribers []*subscriber
 	led         *Term     // the term that the scheduler was last told of
 	contended   time.Time // when another replica last got in first
+	lastChanges int       // in this replica's last commit
 
 	queue struct {
 		sync.Mutex
