@@ -72,7 +72,7 @@ func (w *Writer) History(ctx context.Context) state.History { return history{ctx
 // held while the database waits for this process. It gives ErrConflict unless the head is still the known one.
 func (w *Writer) Commit(ctx context.Context, known Head, tx *state.Tx) (Head, error) {
 	head := Head{
-		Revision: known.Revision + 1, Token: rand.Int64(), //nolint:gosec // it need only differ
+		Revision: known.Revision + 1, Token: rand.Int64(),
 		LastEventID: tx.LastEventID, LastOperationID: tx.LastOperationID, Time: tx.Now,
 	}
 	rows, journal, err := encode(tx.World, tx.Since(w.staged.until))
