@@ -74,7 +74,7 @@ func TestEveryLinkLeadsSomewhereAndTheReadmeListsEveryPage(t *testing.T) {
 			require.True(t, link[2] == "" || strings.Contains(headings, "#-"+link[2]+"\n"), "%s links to %s#%s", path, target, link[2])
 		}
 		if name, inDocs := strings.CutPrefix(path, "../../docs/"); inDocs {
-			require.True(t, strings.Contains(all["../../README.md"], "(docs/"+name), "the README does not list %s", name)
+			require.Contains(t, all["../../README.md"], "(docs/"+name, "the README does not list %s", name)
 		}
 	}
 }

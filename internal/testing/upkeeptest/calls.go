@@ -34,8 +34,8 @@ func Await[T any](t testing.TB, what string, read func(context.Context) (T, erro
 		}
 		time.Sleep(delay)
 	}
-	t.Fatalf("gave up waiting for %s; the last seen was %s", what, last)
-	panic("unreachable")
+	require.FailNow(t, fmt.Sprintf("gave up waiting for %s; the last seen was %s", what, last))
+	return *new(T)
 }
 
 // TryApply applies a file, which is a format with its arguments if there are any.
