@@ -24,4 +24,4 @@ func (s *Sample) Add(name string) {
 func (s *Sample) String() string { return SomeOf(s.First, s.Count) }
 
 // Int32 gives a count as the API holds it.
-func Int32(count int) int32 { return int32(max(math.MinInt32, min(count, math.MaxInt32))) } //nolint:gosec // clamped
+func Int32(count int) int32 { return int32(max(math.MinInt32, min(count, math.MaxInt32))) }

@@ -27,7 +27,7 @@ const (
 type Term struct {
 	Epoch int64
 
-	ctx    context.Context //nolint:containedctx // the term is the lifetime that it stands for
+	ctx    context.Context // the term is the lifetime that it stands for
 	cancel context.CancelFunc
 	log    *slog.Logger
 	lapse  atomic.Pointer[time.Time] // on this machine's monotonic clock

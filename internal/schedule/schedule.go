@@ -110,8 +110,9 @@ func fire(tx *state.Tx, schedule *pb.Schedule, at time.Time) {
 }
 
 func skip(tx *state.Tx, schedule *pb.Schedule, skipped *pb.ScheduleStatus_Skip) {
-	skips := schedule.GetStatus().GetSkips()
-	schedule.Status.Skips = append(skips[max(0, len(skips)+1-skipsKept):], skipped)
+	status := schedule.GetStatus()
+	status.Skips = append(status.Skips, skipped)
+	status.Skips = status.Skips[max(0, len(status.Skips)-skipsKept):]
 	tx.Eventf(schedule, "Skipped", "%s: %s", skipped.GetReason(), skipped.GetMessage())
 }
 

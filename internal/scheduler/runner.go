@@ -47,7 +47,7 @@ type runner struct {
 	term   *term
 	order  order
 	op     *fleet.Operation // as it was when the order was committed
-	ctx    context.Context  //nolint:containedctx // it is the lifetime of the order
+	ctx    context.Context  // it is the lifetime of the order
 	cancel context.CancelFunc
 	done   chan struct{}
 	feed   feed

@@ -49,7 +49,7 @@ type term struct {
 	scheduler *Scheduler
 	services  *connect.Services
 	// calls ends with the term, or earlier at a shutdown, when results can still be stored.
-	calls   context.Context //nolint:containedctx // it is the lifetime of the runners
+	calls   context.Context // it is the lifetime of the runners
 	hangUp  context.CancelFunc
 	runners map[int64]*runner
 }

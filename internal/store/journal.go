@@ -85,7 +85,7 @@ func Replay(world *state.World, entry *storagepb.JournalEntry) ([]state.Change, 
 func replayed(known *fleet.Operation, stored *storagepb.JournalEntry_Operation) (*fleet.Operation, error) {
 	switch {
 	case stored.GetDeleted():
-		return nil, nil //nolint:nilnil // no operation is the result
+		return nil, nil // no operation is the result
 	case len(stored.GetDefinition()) > 0:
 		op := &fleet.Operation{ID: stored.GetId(), Name: stored.GetName(), Target: stored.GetTarget(), CreateMicros: stored.GetCreateMicros()}
 		copy(op.UID[:], stored.GetUid())

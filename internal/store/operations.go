@@ -92,7 +92,7 @@ func encodeLabels(set map[string]string) string {
 	if len(set) == 0 {
 		return ""
 	}
-	encoded, _ := json.Marshal(set) //nolint:errchkjson // a map of strings always encodes
+	encoded, _ := json.Marshal(set) // a map of strings always encodes
 	return string(encoded)
 }
 
@@ -115,7 +115,7 @@ func (s *Store) Attempts(ctx context.Context, operationID int64, page Page) ([]*
 func (s *Store) History(ctx context.Context) state.History { return history{ctx, s.readers} }
 
 type history struct {
-	ctx context.Context //nolint:containedctx // pure transitions have none to pass
+	ctx context.Context // pure transitions have none to pass
 	on  querier
 }
 

@@ -8,7 +8,7 @@ import (
 
 // checkBrackets finds the commonest slip in a PromQL query: a bracket or quote without its partner. The rest of the
 // grammar changes with Prometheus' versions, so that server has the last word, and its error shuts the gate.
-func checkBrackets(field, query string) error {
+func checkBrackets(query string) error {
 	const openers, closers = "([{\"'`#", ")]}\"'`\n"
 	var open []int
 	for at := 0; at < len(query); at++ {
@@ -25,12 +25,12 @@ func checkBrackets(field, query string) error {
 		case strings.IndexByte(openers, char) >= 0:
 			open = append(open, at)
 		case strings.IndexByte(")]}", char) >= 0:
-			return fleet.Invalid(field, "the %c at byte %d closes nothing", char, at+1)
+			return fleet.Invalid("query", "the %c at byte %d closes nothing", char, at+1)
 		}
 	}
 	for _, at := range open {
 		if query[at] != '#' {
-			return fleet.Invalid(field, "the %c at byte %d is never closed", query[at], at+1)
+			return fleet.Invalid("query", "the %c at byte %d is never closed", query[at], at+1)
 		}
 	}
 	return nil

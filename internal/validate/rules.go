@@ -36,7 +36,7 @@ func checkGate(spec *pb.GateSpec) error {
 	case spec.Min != nil && spec.Max != nil && spec.GetMin() > spec.GetMax():
 		return fleet.Invalid("max", "is less than `min`, so the gate could never open")
 	}
-	return checkBrackets("query", spec.GetQuery())
+	return checkBrackets(spec.GetQuery())
 }
 
 var overridable = []fleet.Kind{fleet.KindBudget, fleet.KindWindow, fleet.KindFreeze, fleet.KindGate}

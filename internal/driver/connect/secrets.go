@@ -38,7 +38,7 @@ func (s *Secrets) Read(name string) (string, error) {
 	if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || info.Size() > maxSecretBytes) {
 		return "", driver.Failed("BadSecret", "secret %q is not a regular file of at most 1 MiB", name)
 	}
-	content, err := os.ReadFile(path) //nolint:gosec // the name was checked above
+	content, err := os.ReadFile(path)
 	if pathError := (*fs.PathError)(nil); errors.As(err, &pathError) {
 		return "", driver.Failed("MissingSecret", "secret %q cannot be read from the secrets folder: %v", name, pathError.Err)
 	}
