@@ -6,6 +6,11 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
 )
 
 const (
@@ -25,7 +30,7 @@ func measureSteady(r *rig) {
 		before, began, peak := s.operations, time.Now(), 0.0
 		for time.Since(began) < r.steady/10 {
 			s.submit(batch)
-			s.awaitSuccess(operationName(s.operations - batch - 1))
+			s.awaitEnd(operationName(s.operations - batch - 1))
 			peak = max(peak, s.residentMB())
 		}
 		rates, memory = append(rates, float64(s.operations-before)/time.Since(began).Seconds()), append(memory, peak)
@@ -43,4 +48,12 @@ func measureSteady(r *rig) {
 	first, last = memory[0], memory[len(memory)-1]
 	judge("Its peak memory", fmt.Sprintf("first tenth %.0f MB; last %.0f MB", first, last), "flat: last at most 20% above first", last <= 1.2*first)
 	note("Its oldest history at the end, with `--retention "+steadyRetention+"`", span(lag))
+}
+
+// awaitEnd allows for an operation that retention has removed already.
+func (s *server) awaitEnd(name string) {
+	s.await(name, func() bool {
+		op, err := s.GetOperation(s.ctx, &pb.GetOperationRequest{Name: name})
+		return status.Code(err) == codes.NotFound || got(op, err).GetStatus().GetEndTime() != nil
+	})
 }
