@@ -68,10 +68,11 @@ func TestTheScheduleReplaysFromItsSeed(t *testing.T) {
 		}
 		return faults
 	}
-	require.Equal(t, fmt.Sprint(deal(7)), fmt.Sprint(deal(7)))
-	require.NotEqual(t, fmt.Sprint(deal(7)), fmt.Sprint(deal(8)))
+	dealt := deal(7)
+	require.Equal(t, fmt.Sprint(dealt), fmt.Sprint(deal(7)))
+	require.NotEqual(t, fmt.Sprint(dealt), fmt.Sprint(deal(8)))
 	first := map[*sort]bool{}
-	for _, each := range deal(7)[:len(sorts)] {
+	for _, each := range dealt[:len(sorts)] {
 		first[each.sort] = true
 	}
 	require.Len(t, first, len(sorts), "it begins with one of each sort")
