@@ -1,6 +1,8 @@
 package cli_test
 
 import (
+	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -36,6 +38,10 @@ func TestPermitRunWaitsItsTurnAndPassesTheExitCodeOn(t *testing.T) {
 }
 
 func TestAnInterruptedWaitForAPermitLeavesNothingQueued(t *testing.T) {
+	// Under nohup a child would inherit that SIGHUP is ignored. One that is handled here is back to its default there.
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
 	u := newUser(t)
 	u.ok("freeze")
 	u.start("permit run web-1 --reason r -- true").says("freeze/stop").signal(syscall.SIGHUP).exits(129)
