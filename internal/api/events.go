@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -41,12 +40,6 @@ func eventFilter(request eventRequest) (store.EventFilter, error) {
 		pick.Kinds = append(pick.Kinds, string(kind))
 	}
 	return pick, nil
-}
-
-func picks(pick store.EventFilter, event *pb.Event) bool {
-	equal := func(wanted, value string) bool { return wanted == "" || wanted == value }
-	return (len(pick.Kinds) == 0 || slices.Contains(pick.Kinds, event.GetKind())) &&
-		equal(pick.Name, event.GetName()) && equal(pick.Target, event.GetTarget()) && equal(pick.Rollout, event.GetRollout())
 }
 
 func (s *Service) lastEventID(ctx context.Context) (int64, error) {
@@ -107,7 +100,7 @@ func (s *Service) Watch(request *pb.WatchRequest, stream grpc.ServerStreamingSer
 func (s *Service) follow(ctx context.Context, at int64, pick store.EventFilter, withResource bool, send func(*pb.WatchResponse) error) error {
 	var lastSent time.Time
 	for patience := time.Duration(0); ; patience = heartbeatInterval {
-		events, err := s.Events.After(ctx, at, patience)
+		events, reached, err := s.Events.After(ctx, at, pick, patience)
 		if err != nil {
 			return err
 		}
@@ -122,10 +115,7 @@ func (s *Service) follow(ctx context.Context, at int64, pick store.EventFilter, 
 			lastSent = time.Now()
 		}
 		for _, event := range events {
-			if at = event.GetId(); !picks(pick, event) {
-				continue
-			}
-			reply := &pb.WatchResponse{Event: event, Cursor: formatCursor(at)}
+			reply := &pb.WatchResponse{Event: event, Cursor: formatCursor(event.GetId())}
 			if withResource {
 				reply.Resource = s.resourceOf(ctx, event)
 			}
@@ -133,6 +123,7 @@ func (s *Service) follow(ctx context.Context, at int64, pick store.EventFilter, 
 				return err
 			}
 		}
+		at = reached
 	}
 }
 

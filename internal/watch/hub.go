@@ -19,8 +19,9 @@ import (
 )
 
 const (
-	pageSize   = 1000
-	keptEvents = 10_000
+	pageSize = 1000
+	// keptEvents covers some seconds of the busiest log. Each reader that is further behind makes queries of its own.
+	keptEvents = 100_000
 	// pausePerReader spaces wake-ups out when there are many readers, so that each gets more events at a time.
 	pausePerReader = 200 * time.Microsecond
 )
@@ -33,7 +34,7 @@ type Hub struct {
 	fetch   sync.Mutex // one reader fills recent for all
 
 	mu       sync.Mutex
-	recent   []*pb.Event // consecutive; only ever appended to or resliced
+	recent   []entry // consecutive; only ever appended to or resliced
 	grown    chan struct{}
 	wakeSoon bool
 }
@@ -76,9 +77,14 @@ func (h *Hub) Changed() <-chan struct{} {
 	return h.grown
 }
 
-// After gives some of the events that follow an id. It waits for one for as long as patience, and then gives none.
-// If retention has removed the next, the error is OUT_OF_RANGE.
-func (h *Hub) After(ctx context.Context, id int64, patience time.Duration) ([]*pb.Event, error) {
+// After reads on from an id, and gives the events that a filter picks and the id that it got to. It waits for an event
+// for as long as patience. If retention has removed the next, the error is OUT_OF_RANGE.
+func (h *Hub) After(ctx context.Context, id int64, pick store.EventFilter, patience time.Duration) ([]*pb.Event, int64, error) {
+	entries, err := h.next(ctx, id, patience)
+	return picked(entries, pick), id + int64(len(entries)), err
+}
+
+func (h *Hub) next(ctx context.Context, id int64, patience time.Duration) ([]entry, error) {
 	h.readers.Add(1)
 	defer h.readers.Add(-1)
 	giveUp := time.NewTimer(patience)
@@ -101,19 +107,19 @@ func (h *Hub) After(ctx context.Context, id int64, patience time.Duration) ([]*p
 	}
 }
 
-func (h *Hub) kept(id int64) []*pb.Event {
+func (h *Hub) kept(id int64) []entry {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if len(h.recent) == 0 {
 		return nil
 	}
-	if from := id + 1 - h.recent[0].GetId(); from >= 0 && from < int64(len(h.recent)) {
+	if from := id + 1 - h.recent[0].event.GetId(); from >= 0 && from < int64(len(h.recent)) {
 		return h.recent[from:len(h.recent):len(h.recent)]
 	}
 	return nil
 }
 
-func (h *Hub) read(ctx context.Context, id int64) ([]*pb.Event, error) {
+func (h *Hub) read(ctx context.Context, id int64) ([]entry, error) {
 	latest := h.latest.Load()
 	nearEnd := latest-id <= keptEvents
 	if nearEnd {
@@ -131,19 +137,20 @@ func (h *Hub) read(ctx context.Context, id int64) ([]*pb.Event, error) {
 	if len(events) == 0 || events[0].GetId() != id+1 {
 		return nil, fleet.Errorf(code.Code_OUT_OF_RANGE, "CURSOR_EXPIRED", "the log does not go on from this cursor; list again, and watch from the list's cursor")
 	}
+	entries := entriesOf(events)
 	if nearEnd {
-		h.keep(events)
+		h.keep(entries)
 	}
-	return events, nil
+	return entries, nil
 }
 
-func (h *Hub) keep(events []*pb.Event) {
+func (h *Hub) keep(entries []entry) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	switch count := len(h.recent); {
-	case count == 0 || h.recent[count-1].GetId() < events[0].GetId()-1:
-		h.recent = events
-	case h.recent[count-1].GetId() == events[0].GetId()-1:
-		h.recent = append(h.recent[max(0, count-keptEvents):], events...)
+	switch count, before := len(h.recent), entries[0].event.GetId()-1; {
+	case count == 0 || h.recent[count-1].event.GetId() < before:
+		h.recent = entries
+	case h.recent[count-1].event.GetId() == before:
+		h.recent = append(h.recent[max(0, count-keptEvents):], entries...)
 	}
 }
