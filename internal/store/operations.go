@@ -119,8 +119,13 @@ type history struct {
 	on  querier
 }
 
+// Operations fixes the order of its look-ups with OFFSET 0, as Buried does. A plan that was made while retention had
+// emptied a table would otherwise walk all of it, and compare each row with every name.
 func (h history) Operations(names []string) ([]*fleet.Operation, error) {
-	return query(h.ctx, h.on, operationScanner(), selectFinished+` WHERE name = ANY($1)`, names)
+	return query(h.ctx, h.on, operationScanner(), `
+		SELECT `+operationColumns+` FROM unnest($1::text[]) AS wanted
+		CROSS JOIN LATERAL (SELECT * FROM operations WHERE name = wanted COLLATE "C" OFFSET 0) AS operation
+		CROSS JOIN LATERAL (SELECT progress FROM finished_operations WHERE id = operation.id OFFSET 0) AS finished`, names)
 }
 
 func (h history) OperationsOf(rollout string) ([]*fleet.Operation, error) {
@@ -128,7 +133,9 @@ func (h history) OperationsOf(rollout string) ([]*fleet.Operation, error) {
 }
 
 func (h history) Buried(kind fleet.Kind, names []string) ([]string, error) {
-	return query(h.ctx, h.on, pgx.RowTo[string], `SELECT name FROM tombstones WHERE kind = $1 AND name = ANY($2)`, string(kind), names)
+	return query(h.ctx, h.on, pgx.RowTo[string], `
+		SELECT name FROM unnest($2::text[]) AS wanted
+		CROSS JOIN LATERAL (SELECT name FROM tombstones WHERE kind = $1 AND name = wanted COLLATE "C" OFFSET 0) AS buried`, string(kind), names)
 }
 
 func (h history) Reply(id string) (*state.Reply, error) {

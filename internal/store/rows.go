@@ -165,11 +165,11 @@ func (r *rows) queueOperations(s statements, now time.Time) {
 		FROM unnest($1::bigint[], $2::text[], $3::bytea[]) AS new (id, labels, definition) WHERE operations.id = new.id`,
 		edited.ids, edited.labels, edited.definitions)
 
+	// The rows exist. An UPDATE would need a join, which turns quadratic once the table has been analyzed while empty.
 	for _, live := range []liveColumns{r.idleLive, r.busyLive} {
 		s.add(len(live.ids), `
-			UPDATE live_operations SET busy_target = nullif(new.busy_target, ''), error_count = new.error_count, progress = new.progress
-			FROM (SELECT unnest($1::bigint[]), unnest($2::text[]), unnest($3::integer[]), unnest($4::bytea[])) AS new (id, busy_target, error_count, progress)
-			WHERE live_operations.id = new.id`,
+			INSERT INTO live_operations SELECT unnest($1::bigint[]), nullif(unnest($2::text[]), ''), unnest($3::integer[]), unnest($4::bytea[])
+			ON CONFLICT (id) DO UPDATE SET busy_target = excluded.busy_target, error_count = excluded.error_count, progress = excluded.progress`,
 			live.ids, live.busyTargets, live.errorCounts, live.progress)
 	}
 	s.add(len(r.newLive.ids), `
