@@ -5,6 +5,8 @@ SHELL := bash
 # Where .ci/install puts the programs that Debian lacks.
 export UPKEEP_TOOLS ?= $(HOME)/.cache/upkeep-tools
 export PATH := $(UPKEEP_TOOLS)/bin:$(PATH)
+# Its shared cache would give findings under another checkout's paths, which the exclusions do not match.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/.lintcache
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
