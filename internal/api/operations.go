@@ -134,7 +134,7 @@ func (s *Service) ListAttempts(ctx context.Context, request *pb.ListAttemptsRequ
 		return nil, err
 	}
 	wanted := page.byID(false)
-	attempts, err := s.DB.Attempts(ctx, op.ID, wanted)
+	attempts, err := s.DB.Attempts(ctx, op, wanted)
 	if current := status.CurrentAttempt(op); current != nil && int64(current.GetNumber()) == wanted.After+int64(len(attempts))+1 {
 		attempts = append(attempts, current)
 	}

@@ -170,8 +170,10 @@ func (e *edit) endAttempt(outcome pb.Attempt_Outcome) {
 			status.State, status.TimeoutTime = pb.StepStatus_PENDING, nil
 		}
 	}
-	e.tx.Attempts = append(e.tx.Attempts, state.EndedAttempt{OperationID: e.ID, Attempt: attempt})
-	e.status.Attempt = nil
+	if earlier := e.Progress.GetLastAttempt(); earlier != nil {
+		e.tx.Attempts = append(e.tx.Attempts, state.EndedAttempt{OperationID: e.ID, Attempt: earlier})
+	}
+	e.Progress.LastAttempt, e.status.Attempt = attempt, nil
 }
 
 var endingEvents = map[pb.OperationStatus_State]string{

@@ -192,8 +192,10 @@ type Progress struct {
 	ReviveTime *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=revive_time,json=reviveTime,proto3" json:"revive_time,omitempty"`
 	// When its first attempt failed.
 	FirstFailureTime *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=first_failure_time,json=firstFailureTime,proto3" json:"first_failure_time,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// The last attempt to have ended. Most operations have only one, and so need no row of history.
+	LastAttempt   *v1.Attempt `protobuf:"bytes,11,opt,name=last_attempt,json=lastAttempt,proto3" json:"last_attempt,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Progress) Reset() {
@@ -292,6 +294,13 @@ func (x *Progress) GetReviveTime() *timestamppb.Timestamp {
 func (x *Progress) GetFirstFailureTime() *timestamppb.Timestamp {
 	if x != nil {
 		return x.FirstFailureTime
+	}
+	return nil
+}
+
+func (x *Progress) GetLastAttempt() *v1.Attempt {
+	if x != nil {
+		return x.LastAttempt
 	}
 	return nil
 }
@@ -466,7 +475,7 @@ const file_upkeep_storage_v1_operation_proto_rawDesc = "" +
 	"\x0egenerated_name\x18\f \x01(\bR\rgeneratedName\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xcc\x03\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x83\x04\n" +
 	"\bProgress\x122\n" +
 	"\x06status\x18\x01 \x01(\v2\x1a.upkeep.v1.OperationStatusR\x06status\x123\n" +
 	"\acursors\x18\x02 \x03(\v2\x19.upkeep.storage.v1.CursorR\acursors\x12\x18\n" +
@@ -479,7 +488,8 @@ const file_upkeep_storage_v1_operation_proto_rawDesc = "" +
 	"\vrevive_time\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"reviveTime\x12H\n" +
 	"\x12first_failure_time\x18\n" +
-	" \x01(\v2\x1a.google.protobuf.TimestampR\x10firstFailureTime\"\xb1\x01\n" +
+	" \x01(\v2\x1a.google.protobuf.TimestampR\x10firstFailureTime\x125\n" +
+	"\flast_attempt\x18\v \x01(\v2\x12.upkeep.v1.AttemptR\vlastAttempt\"\xb1\x01\n" +
 	"\x06Cursor\x12\x1e\n" +
 	"\n" +
 	"checkpoint\x18\x01 \x01(\fR\n" +
@@ -518,7 +528,8 @@ var file_upkeep_storage_v1_operation_proto_goTypes = []any{
 	(*v1.OperationStatus)(nil),      // 7: upkeep.v1.OperationStatus
 	(v1.OperationStatus_State)(0),   // 8: upkeep.v1.OperationStatus.State
 	(*timestamppb.Timestamp)(nil),   // 9: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),     // 10: google.protobuf.Duration
+	(*v1.Attempt)(nil),              // 10: upkeep.v1.Attempt
+	(*durationpb.Duration)(nil),     // 11: google.protobuf.Duration
 }
 var file_upkeep_storage_v1_operation_proto_depIdxs = []int32{
 	5,  // 0: upkeep.storage.v1.Definition.spec:type_name -> upkeep.v1.OperationSpec
@@ -529,13 +540,14 @@ var file_upkeep_storage_v1_operation_proto_depIdxs = []int32{
 	8,  // 5: upkeep.storage.v1.Progress.ending:type_name -> upkeep.v1.OperationStatus.State
 	9,  // 6: upkeep.storage.v1.Progress.revive_time:type_name -> google.protobuf.Timestamp
 	9,  // 7: upkeep.storage.v1.Progress.first_failure_time:type_name -> google.protobuf.Timestamp
-	9,  // 8: upkeep.storage.v1.Cursor.resume_time:type_name -> google.protobuf.Timestamp
-	10, // 9: upkeep.storage.v1.StepHistory.mean:type_name -> google.protobuf.Duration
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	10, // 8: upkeep.storage.v1.Progress.last_attempt:type_name -> upkeep.v1.Attempt
+	9,  // 9: upkeep.storage.v1.Cursor.resume_time:type_name -> google.protobuf.Timestamp
+	11, // 10: upkeep.storage.v1.StepHistory.mean:type_name -> google.protobuf.Duration
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_upkeep_storage_v1_operation_proto_init() }

@@ -1,7 +1,7 @@
 package store
 
 import (
-	"errors"
+	"cmp"
 
 	"google.golang.org/protobuf/proto"
 
@@ -12,7 +12,7 @@ import (
 
 // encoder turns what a transaction did into rows and a journal entry. Only the last value of each thing is written.
 type encoder struct {
-	rows    rows
+	rows    *rows
 	journal storagepb.JournalEntry
 	err     error
 }
@@ -25,22 +25,28 @@ type netOperation struct {
 
 // encode takes the latest effects of a transaction on a world.
 func encode(world *state.World, done state.Effects) (*rows, []byte, error) {
-	e := &encoder{}
+	e := &encoder{rows: newRows()}
 	e.records(world, done.Changes)
 	for _, op := range netOperations(done) {
 		e.operation(op)
 	}
 	for _, ended := range done.Attempts {
-		e.rows.addAttempt(ended, e.marshal(ended.Attempt))
+		e.rows[addAttempts].row().bigint(ended.OperationID).integer(ended.Attempt.GetNumber()).bytea(e.marshal(ended.Attempt))
 	}
-	e.rows.events, e.rows.tombstones, e.rows.replies = done.Events, done.Tombstones, done.Replies
+	for _, event := range done.Events {
+		e.rows.addEvent(event)
+	}
+	e.rows.addTombstones(done.Tombstones)
+	for _, reply := range done.Replies {
+		e.rows[addReplies].row().text(reply.ID).bytea(reply.Fingerprint).bytea(reply.Body)
+	}
 	journal := e.marshal(&e.journal)
-	return &e.rows, journal, e.err
+	return e.rows, journal, e.err
 }
 
 func (e *encoder) marshal(message proto.Message) []byte {
 	encoded, err := proto.Marshal(message)
-	e.err = errors.Join(e.err, err)
+	e.err = cmp.Or(e.err, err)
 	return encoded
 }
 
@@ -93,7 +99,7 @@ func (e *encoder) operation(net netOperation) {
 	stored, op := net.stored, net.latest
 	if op == nil {
 		if stored != nil {
-			e.rows.deletedOperations = append(e.rows.deletedOperations, stored.ID)
+			e.rows.deleteOperation(stored)
 		}
 		if net.inMemory {
 			e.journal.Operations = append(e.journal.Operations, &storagepb.JournalEntry_Operation{Name: stored.Name, Deleted: true})

@@ -50,7 +50,9 @@ func (s *Snapshot) read(ctx context.Context, tx pgx.Tx) (err error) {
 		}
 	}
 	rows, _ = tx.Query(ctx, `
-		SELECT `+operationColumns+` FROM operations JOIN live_operations USING (id)
+		SELECT `+operationColumns+` FROM operations JOIN (
+			SELECT id, coalesce(busy.progress, live.progress) AS progress
+			FROM live_operations AS live LEFT JOIN busy_operations AS busy USING (id)) AS unfinished USING (id)
 		UNION ALL
 		SELECT `+operationColumns+` FROM operations JOIN finished_operations USING (id) WHERE rollout = ANY($1) AND NOT dropped`,
 		liveRollouts)

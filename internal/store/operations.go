@@ -96,12 +96,16 @@ func encodeLabels(set map[string]string) string {
 	return string(encoded)
 }
 
-// Attempts lists the attempts of an operation that have ended.
-func (s *Store) Attempts(ctx context.Context, operationID int64, page Page) ([]*pb.Attempt, error) {
+// Attempts lists the attempts that an operation had ended when it was read, oldest first.
+func (s *Store) Attempts(ctx context.Context, op *fleet.Operation, page Page) ([]*pb.Attempt, error) {
+	last := op.Progress.GetLastAttempt()
+	if int64(last.GetNumber()) <= page.After {
+		return nil, nil
+	}
 	var f filter
-	f.where("operation_id = ?", operationID)
+	f.where("operation_id = ? AND number < ?", op.ID, last.GetNumber())
 	rest, args := f.paged("number", page)
-	return query(ctx, s.readers, func(row pgx.CollectableRow) (*pb.Attempt, error) {
+	attempts, err := query(ctx, s.readers, func(row pgx.CollectableRow) (*pb.Attempt, error) {
 		var encoded []byte
 		if err := row.Scan(&encoded); err != nil {
 			return nil, err
@@ -109,6 +113,10 @@ func (s *Store) Attempts(ctx context.Context, operationID int64, page Page) ([]*
 		attempt := &pb.Attempt{}
 		return attempt, proto.Unmarshal(encoded, attempt)
 	}, `SELECT attempt FROM attempts`+rest, args...)
+	if len(attempts) < page.Limit {
+		attempts = append(attempts, last)
+	}
+	return attempts, err
 }
 
 // History reads what only the database holds, outside any transaction.

@@ -14,16 +14,32 @@ const StageSize = 250
 
 // staging is the part of a transaction that has been sent ahead of its commit.
 type staging struct {
-	until   state.Savepoint
-	journal []byte     // protobuf messages that are joined read as one
-	sent    chan error // of the last part; nil if none is under way
-	err     error
+	until    state.Savepoint
+	journal  [][]byte      // protobuf messages that are joined read as one
+	pipeline *pipeline     // nil while the connection is free
+	written  chan struct{} // closed once the last part is in the pipeline
+	err      error
+}
+
+// open gives the pipeline, which it starts if need be.
+func (w *Writer) open(ctx context.Context) *pipeline {
+	if w.staged.pipeline == nil {
+		w.staged.pipeline = startPipeline(ctx, w.conn.Conn().PgConn())
+	}
+	return w.staged.pipeline
+}
+
+func await(written chan struct{}) {
+	if written != nil {
+		<-written
+	}
 }
 
 // wait returns once the connection is free. It gives the first error of any part.
 func (s *staging) wait() error {
-	if s.sent != nil {
-		s.err, s.sent = cmp.Or(s.err, <-s.sent), nil
+	if s.pipeline != nil {
+		await(s.written)
+		s.err, s.pipeline, s.written = cmp.Or(s.err, s.pipeline.close()), nil, nil
 	}
 	return s.err
 }
@@ -32,27 +48,20 @@ func (s *staging) wait() error {
 // seen until Commit, which also gives any error. It does nothing without Lock, or for only a few changes.
 func (w *Writer) Stage(ctx context.Context, tx *state.Tx) {
 	s := &w.staged
-	changes := tx.ChangesSince(s.until)
-	if !w.locked || changes < StageSize || s.err != nil {
+	if !w.locked || tx.ChangesSince(s.until) < StageSize || s.err != nil {
 		return
 	}
 	rows, journal, err := encode(tx.World, tx.Since(s.until))
 	if s.err = err; err != nil {
 		return
 	}
-	batch := &pgx.Batch{}
-	rows.queue(batch, tx.Now)
-	previous, sent := s.sent, make(chan error, 1)
-	s.until, s.journal, s.sent = tx.Savepoint(), append(s.journal, journal...), sent
+	pipeline, previous, written := w.open(ctx), s.written, make(chan struct{})
+	s.until, s.journal, s.written = tx.Savepoint(), append(s.journal, journal), written
 	go func() {
-		var err error
-		if previous != nil {
-			err = <-previous
-		}
-		if err == nil {
-			err = w.send(ctx, changes, batch)
-		}
-		sent <- err
+		defer close(written)
+		await(previous)
+		rows.send(pipeline, tx.Now)
+		pipeline.flush()
 	}()
 }
 

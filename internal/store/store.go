@@ -55,7 +55,9 @@ func Open(url string) (*Store, error) {
 	}
 	s.readers, err = openPool(config, readerPoolSize, nil)
 	if err == nil {
-		s.writer, err = openPool(config, 1, byKey)
+		committing := config.Copy()
+		committing.AfterConnect = prepareCommits
+		s.writer, err = openPool(committing, 1, byKey)
 	}
 	if err == nil {
 		s.lease, err = openPool(config, 1, map[string]string{"lock_timeout": "1s"})

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math/rand/v2"
-	"time"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -13,12 +13,8 @@ import (
 	"github.com/upkeep/upkeep/internal/state"
 )
 
-const (
-	// timePerChange stretches the timeout of a large commit.
-	timePerChange = time.Millisecond
-	// lockRounds is how often a writer waits out the lock timeout, which is enough to outlast a frozen holder.
-	lockRounds = 5
-)
+// lockRounds is how often a writer waits out the lock timeout, which is enough to outlast a frozen holder.
+const lockRounds = 5
 
 // Writer is the one connection on which a replica follows the journal and commits.
 type Writer struct {
@@ -49,7 +45,7 @@ func (w *Writer) unlock(ctx context.Context) {
 	if w.locked {
 		_ = w.staged.wait() // it is being taken back
 		w.locked, w.staged = false, staging{}
-		_ = w.send(ctx, 0, batchOf(`ROLLBACK`)) // the pool drops a connection that is still in a transaction
+		_ = w.run(ctx, `ROLLBACK`) // the pool drops a connection that is still in a transaction
 	}
 }
 
@@ -57,7 +53,7 @@ func (w *Writer) unlock(ctx context.Context) {
 func (w *Writer) Lock(ctx context.Context) (err error) {
 	for range lockRounds {
 		w.locked = true
-		if err = w.send(ctx, 0, batchOf(`BEGIN`, `SELECT FROM head WHERE single FOR UPDATE`)); !w.store.unblock(ctx, err) {
+		if err = w.run(ctx, `BEGIN`, `SELECT FROM head WHERE single FOR UPDATE`); !w.store.unblock(ctx, err) {
 			return err
 		}
 		w.unlock(ctx)
@@ -76,22 +72,25 @@ func (w *Writer) Commit(ctx context.Context, known Head, tx *state.Tx) (Head, er
 		LastEventID: tx.LastEventID, LastOperationID: tx.LastOperationID, Time: tx.Now,
 	}
 	rows, journal, err := encode(tx.World, tx.Since(w.staged.until))
-	if err = cmp.Or(w.staged.wait(), err); err != nil {
+	if err = cmp.Or(w.staged.err, err); err != nil {
 		return known, err
 	}
 	epoch := tx.Epoch
 	if failpoint.Off(failpoint.Fencing) {
 		epoch = 0
 	}
-	journal = append(w.staged.journal, journal...)
-	batch := &pgx.Batch{}
-	batch.Queue(`SELECT advance_head($1, $2, $3, $4, $5, $6, coalesce($7, ''::bytea))`, known.Token, head.Token, epoch, head.LastEventID, head.LastOperationID, tx.Now, journal)
-	rows.queue(batch, tx.Now)
-	if w.locked {
-		batch.Queue(`COMMIT`)
-	}
+	journal = slices.Concat(append(w.staged.journal, journal)...)
 	failpoint.Reach(failpoint.BeforeCommit)
-	if err := w.send(ctx, len(tx.Changes), batch); err != nil {
+	pipeline := w.open(ctx)
+	await(w.staged.written)
+	pipeline.add(advanceHead, 0, bigint(known.Token), bigint(head.Token), bigint(epoch),
+		bigint(head.LastEventID), bigint(head.LastOperationID), timestamptz(tx.Now), journal)
+	rows.send(pipeline, tx.Now)
+	if w.locked {
+		pipeline.add(commit, 0)
+	}
+	if err := w.staged.wait(); err != nil {
+		w.staged = staging{}
 		if w.store.unblock(ctx, err) {
 			return known, ErrConflict
 		}
@@ -102,16 +101,12 @@ func (w *Writer) Commit(ctx context.Context, known Head, tx *state.Tx) (Head, er
 	return head, nil
 }
 
-func (w *Writer) send(ctx context.Context, changes int, batch *pgx.Batch) error {
-	ctx, cancel := context.WithTimeout(ctx, queryTimeout+time.Duration(changes)*timePerChange)
+func (w *Writer) run(ctx context.Context, statements ...string) error {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	return classify(w.conn.SendBatch(ctx, batch).Close())
-}
-
-func batchOf(statements ...string) *pgx.Batch {
 	batch := &pgx.Batch{}
 	for _, statement := range statements {
 		batch.Queue(statement)
 	}
-	return batch
+	return classify(w.conn.SendBatch(ctx, batch).Close())
 }

@@ -5,10 +5,12 @@ import (
 	"strconv"
 	"time"
 
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
 	"github.com/upkeep/upkeep/internal/fleet"
+	"github.com/upkeep/upkeep/internal/storagepb"
 )
 
 const (
@@ -95,6 +97,10 @@ func (s *server) awaitSuccess(name string) (op *pb.Operation) {
 
 func (s *server) expectSucceeded(count int) {
 	s.db.expectRows("finished_operations WHERE state = 'SUCCEEDED'", count)
-	s.db.expectRows("attempts", count)
+	for _, stored := range ask[[][]byte](s.db, "SELECT array_agg(progress) FROM finished_operations") {
+		var progress storagepb.Progress
+		must(proto.Unmarshal(stored, &progress))
+		expect(progress.GetLastAttempt().GetOutcome() == pb.Attempt_SUCCEEDED, "an operation has no attempt that succeeded: %v", &progress)
+	}
 	s.db.expectRows("events WHERE kind = 'Operation' AND type IN ('Created', 'AttemptStarted', 'Succeeded')", 3*count)
 }

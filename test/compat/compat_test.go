@@ -49,7 +49,7 @@ func contents(t *testing.T, url string) (map[string]proto.Message, *store.Snapsh
 		if op.Progress != nil {
 			all[ref+" progress"] = op.Progress
 		}
-		attempts, err := db.Attempts(t.Context(), op.ID, everything)
+		attempts, err := db.Attempts(t.Context(), op, everything)
 		require.NoError(t, err)
 		number(all, ref+" attempt", attempts)
 		output, err := db.Output(t.Context(), op.ID, 0, everything)

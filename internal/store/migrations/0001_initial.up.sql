@@ -38,7 +38,7 @@ CREATE TABLE records (
     PRIMARY KEY (kind, name)
 ) WITH (fillfactor = 70);
 
--- What an operation is. How it is going is in exactly one of the next two tables.
+-- What an operation is. How it is going is in either live_operations or finished_operations.
 CREATE TABLE operations (
     id          bigint PRIMARY KEY,
     name        text COLLATE "C" NOT NULL UNIQUE,
@@ -55,12 +55,18 @@ CREATE INDEX operations_by_label ON operations USING gin (labels) WHERE labels I
 
 CREATE TABLE live_operations (
     id          bigint PRIMARY KEY,
-    busy_target text COLLATE "C",
     error_count integer NOT NULL,
     progress    bytea
 ) WITH (autovacuum_vacuum_scale_factor = 0.05);
--- A backstop for the planner: one attempt on a target at a time.
-CREATE UNIQUE INDEX one_attempt_per_target ON live_operations (busy_target) WHERE busy_target IS NOT NULL;
+
+-- While an attempt is under way, its row here overrides the one in live_operations, which is thus spared an update.
+-- The key is a backstop for the planner: one attempt on a target at a time.
+CREATE TABLE busy_operations (
+    target      text COLLATE "C" CONSTRAINT one_attempt_per_target PRIMARY KEY,
+    id          bigint  NOT NULL,
+    error_count integer NOT NULL,
+    progress    bytea   NOT NULL
+);
 
 CREATE TABLE finished_operations (
     id          bigint PRIMARY KEY,
@@ -74,7 +80,7 @@ CREATE TABLE finished_operations (
 CREATE INDEX finished_operations_by_age ON finished_operations (end_time);
 CREATE INDEX finished_operations_by_state ON finished_operations (state, id) WHERE state <> 'SUCCEEDED';
 
--- Attempts that have ended. One that is under way is in its operation's progress.
+-- Earlier attempts. The last to have ended, and one that is under way, are in their operation's progress.
 CREATE TABLE attempts (
     operation_id bigint  NOT NULL,
     number       integer NOT NULL,

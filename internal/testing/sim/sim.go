@@ -184,7 +184,13 @@ func (f *Fleet) Is(name string, wanted pb.OperationStatus_State) *pb.OperationSt
 }
 
 // Attempts gives an operation's ended attempts.
-func (f *Fleet) Attempts(name string) []*pb.Attempt { return f.attempts[f.Op(name).ID] }
+func (f *Fleet) Attempts(name string) []*pb.Attempt {
+	op := f.Op(name)
+	if op.Progress.GetLastAttempt() == nil {
+		return nil
+	}
+	return append(slices.Clone(f.attempts[op.ID]), op.Progress.GetLastAttempt())
+}
 
 // Shown gives a resource that must exist, as the API shows it.
 func Shown[R fleet.Resource](f *Fleet, name string) R {
