@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -96,10 +97,7 @@ func (r *Replica) take() []*request {
 // finish answers requests. Without an error of the whole batch, each keeps its own.
 func finish(requests []*request, err error) {
 	for _, each := range requests {
-		if err != nil {
-			each.err = err
-		}
-		close(each.done)
+		each.then(cmp.Or(err, each.err))
 	}
 }
 

@@ -86,7 +86,7 @@ type request struct {
 	// taken is set by whichever comes first: the loop, or a caller that gives up.
 	taken atomic.Bool
 	err   error
-	done  chan struct{}
+	then  func(error)
 }
 
 // Open loads the live state. Updates wait until Run is called.
@@ -123,26 +123,37 @@ func (r *Replica) Attach(fn func(*state.World)) {
 
 // Update implements state.Store.
 func (r *Replica) Update(ctx context.Context, update func(*state.Tx) error) error {
-	waiting := &request{update: update, done: make(chan struct{})}
-	r.queue.Lock()
-	closed := r.queue.closed
-	if !closed {
-		r.queue.requests = append(r.queue.requests, waiting)
-	}
-	r.queue.Unlock()
-	if closed {
-		return errStopped
-	}
-	state.Signal(r.wake)
+	done := make(chan error, 1)
+	waiting := &request{update: update, then: func(err error) { done <- err }}
+	r.enqueue(waiting)
 	select {
-	case <-waiting.done:
+	case err := <-done:
+		return err
 	case <-ctx.Done():
 		if waiting.taken.CompareAndSwap(false, true) {
 			return ctx.Err()
 		}
-		<-waiting.done // update may be writing to the caller's variables
+		return <-done // update may be writing to the caller's variables
 	}
-	return waiting.err
+}
+
+// Submit is Update for a caller that does not wait. The outcome goes to then, which must not block or call the replica.
+func (r *Replica) Submit(update func(*state.Tx) error, then func(error)) {
+	r.enqueue(&request{update: update, then: then})
+}
+
+func (r *Replica) enqueue(added *request) {
+	r.queue.Lock()
+	closed := r.queue.closed
+	if !closed {
+		r.queue.requests = append(r.queue.requests, added)
+	}
+	r.queue.Unlock()
+	if closed {
+		added.then(errStopped)
+		return
+	}
+	state.Signal(r.wake)
 }
 
 // Read implements state.Store.

@@ -69,15 +69,23 @@ func (r *runner) flush() {
 	f.output.Reset()
 	f.mu.Unlock()
 
-	redact, config := r.term.services.Redact, &r.term.scheduler.config
 	if output != "" {
-		chunk := store.Output{Operation: r.op.Name, Attempt: r.order.attempt, Stream: rand.Text(), Text: redact(output)}
-		if err := config.DB.AppendOutput(r.term.Context(), chunk); err != nil {
-			config.Log.Warn("cannot store a step's output", "operation", r.op.Name, "error", err)
-		}
+		r.storeOutput(output)
 	}
 	if reported {
-		report.Message = redact(report.Message)
-		r.record(func(tx *state.Tx, op *fleet.Operation) { lifecycle.StepReported(tx, op, report) })
+		r.storeReport(report)
 	}
+}
+
+func (r *runner) storeOutput(text string) {
+	config := &r.term.scheduler.config
+	chunk := store.Output{Operation: r.op.Name, Attempt: r.order.attempt, Stream: rand.Text(), Text: r.term.services.Redact(text)}
+	if err := config.DB.AppendOutput(r.term.Context(), chunk); err != nil {
+		config.Log.Warn("cannot store a step's output", "operation", r.op.Name, "error", err)
+	}
+}
+
+func (r *runner) storeReport(report driver.Report) {
+	report.Message = r.term.services.Redact(report.Message)
+	r.record(func(tx *state.Tx, op *fleet.Operation) { lifecycle.StepReported(tx, op, report) })
 }

@@ -61,7 +61,6 @@ func (t *term) newRunner(op *fleet.Operation, wanted order) *runner {
 
 // run first lets the runner before it end, so that a stop never races with the run that it is to stop.
 func (r *runner) run(previous *runner) {
-	defer close(r.done)
 	if previous != nil {
 		<-previous.done
 		r.term.scheduler.config.Replica.Peek(func(world *state.World) {
@@ -71,22 +70,23 @@ func (r *runner) run(previous *runner) {
 		})
 	}
 	if r.order.stop {
-		r.stopStep()
+		r.conclude(r.stopStep())
 	} else {
-		r.runStep()
+		r.conclude(r.runStep())
 	}
 }
 
 func (r *runner) live() bool { return r.term.Check() == nil && r.ctx.Err() == nil }
 
-func (r *runner) runStep() {
+// runStep gives the outcome, or nil if it was cut off.
+func (r *runner) runStep() transition {
 	if resume := r.op.Progress.GetCursors()[r.order.step].GetResumeTime(); resume != nil {
 		if driver.Sleep(r.ctx, r.Clock(), resume.AsTime().Sub(r.Clock().Now())) != nil || !r.record(lifecycle.WaitEnded) {
-			return
+			return nil
 		}
 	}
 	if !r.live() {
-		return
+		return nil
 	}
 	call := r.newCall()
 	result, err := guarded(r, call, func(d driver.Driver) (driver.Result, error) {
@@ -98,13 +98,14 @@ func (r *runner) runStep() {
 	switch {
 	case err == nil:
 		result.Message = r.term.services.Redact(result.Message)
-		r.record(func(tx *state.Tx, op *fleet.Operation) {
+		return func(tx *state.Tx, op *fleet.Operation) {
 			lifecycle.StepSucceeded(tx, op, result, r.term.scheduler.Yield(op, tx.Now))
-		})
+		}
 	case r.live(): // else it is only the echo of being cut off
 		failure := r.classify(err)
-		r.record(func(tx *state.Tx, op *fleet.Operation) { lifecycle.StepErred(tx, op, failure) })
+		return func(tx *state.Tx, op *fleet.Operation) { lifecycle.StepErred(tx, op, failure) }
 	}
+	return nil
 }
 
 func (r *runner) awaitUp() bool {
@@ -117,7 +118,7 @@ func (r *runner) awaitUp() bool {
 	return true
 }
 
-func (r *runner) stopStep() {
+func (r *runner) stopStep() transition {
 	call := r.newCall()
 	for tries := 1; r.live(); tries++ {
 		found, err := guarded(r, call, func(d driver.Driver) (driver.Stopped, error) { return d.Stop(r.ctx, call) })
@@ -125,13 +126,12 @@ func (r *runner) stopStep() {
 			if found.Completed != nil {
 				found.Completed.Message = r.term.services.Redact(found.Completed.Message)
 			}
-			r.record(func(tx *state.Tx, op *fleet.Operation) {
+			return func(tx *state.Tx, op *fleet.Operation) {
 				lifecycle.StopConfirmed(tx, op, found, r.term.scheduler.Yield(op, tx.Now))
-			})
-			return
+			}
 		}
 		if !r.live() {
-			return
+			break
 		}
 		failure := r.classify(err)
 		r.record(func(tx *state.Tx, op *fleet.Operation) { lifecycle.StopFailed(tx, op, failure) })
@@ -141,6 +141,7 @@ func (r *runner) stopStep() {
 		}
 		_ = driver.Sleep(r.ctx, r.Clock(), delay) // live tells if it was cut short
 	}
+	return nil
 }
 
 // guarded makes one call to the step's driver, so that a fault in it fails that step and nothing else.
@@ -184,44 +185,6 @@ func (r *runner) newCall() *driver.Call {
 		}
 	}
 	return call
-}
-
-// current gives the operation if it is still at this runner's run of its step, whether or not that is being stopped.
-func (r *runner) current(world *state.World) *fleet.Operation {
-	op := world.Operation(r.op.Name)
-	now := r.term.orderFor(op, r.order.id)
-	if now.stop = r.order.stop; now != r.order {
-		return nil
-	}
-	return op
-}
-
-// record stores what a driver has learnt, and says whether the step was still this runner's. It goes on trying for as
-// long as the term lasts, even if the order has been cancelled: what a backend has said must not be lost.
-func (r *runner) record(change func(*state.Tx, *fleet.Operation)) (applied bool) {
-	ctx, config := r.term.Context(), &r.term.scheduler.config
-	for ctx.Err() == nil {
-		err := config.Replica.Update(ctx, func(tx *state.Tx) error {
-			op := r.current(tx.World)
-			if applied = op != nil && tx.Epoch == r.term.Epoch; applied {
-				change(tx, op)
-			}
-			return nil
-		})
-		if err == nil {
-			return applied
-		}
-		config.Log.Debug("cannot store a step's result yet", "operation", r.op.Name, "error", err)
-		pause(ctx, storeRetryDelay)
-	}
-	return false
-}
-
-func pause(ctx context.Context, duration time.Duration) {
-	select {
-	case <-time.After(duration):
-	case <-ctx.Done():
-	}
 }
 
 // Commit implements driver.Env.

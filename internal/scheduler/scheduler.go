@@ -125,7 +125,8 @@ func (s *Scheduler) follow(world *state.World, changes []state.Change) {
 		if wanted != (order{}) {
 			next := t.newRunner(op, wanted)
 			t.runners[known.ID] = next
-			s.work.Go(func() { next.run(previous) })
+			s.work.Add(1)
+			go next.run(previous)
 		}
 	}
 }
