@@ -31,11 +31,16 @@ const stagedOperations = 3 * store.StageSize
 
 var sleeping = fleet.Define(&storagepb.Definition{Spec: &pb.OperationSpec{Steps: []*pb.Step{{Action: &pb.Step_Sleep{Sleep: &pb.Sleep{}}}}}})
 
-func stageWork(t *testing.T) stagedWork {
+func openStore(t *testing.T) *store.Store {
 	db, err := store.Open(pgtest.URL(t))
 	require.NoError(t, err)
 	t.Cleanup(db.Close)
 	require.NoError(t, db.Migrate(t.Context()))
+	return db
+}
+
+func stageWork(t *testing.T) stagedWork {
+	db := openStore(t)
 	writer, err := db.Writer(t.Context())
 	require.NoError(t, err)
 	require.NoError(t, writer.Lock(t.Context()))
