@@ -1,13 +1,13 @@
 package status
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
 
 	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
 	"github.com/upkeep/upkeep/internal/fleet"
+	"github.com/upkeep/upkeep/internal/state"
 )
 
 func (v View) target(shown *pb.Target) *pb.Target {
@@ -124,8 +124,12 @@ func (s *fleetSummary) finish() *pb.FleetStatus_Summary {
 // Fleet rolls up the conditions of the targets that a request selects.
 func (v View) Fleet(request *pb.GetFleetStatusRequest) *pb.FleetStatus {
 	reply, all, groups, keys := &pb.FleetStatus{}, newFleetSummary(""), map[string]*fleetSummary{}, map[string]bool{}
-	for target := range v.World.Select(fleet.SelectorOf(request.GetSelector())) {
+	selector := fleet.SelectorOf(request.GetSelector())
+	for target := range state.After[*pb.Target](v.World, "") {
 		labels := fleet.LabelsOf(target)
+		if fleet.Retired(target) || !selector.Matches(labels) {
+			continue
+		}
 		for _, set := range []map[string]string{labels.Own, labels.Discovered} {
 			for key := range set {
 				keys[key] = true
@@ -148,7 +152,6 @@ func (v View) Fleet(request *pb.GetFleetStatusRequest) *pb.FleetStatus {
 	for _, value := range slices.Sorted(maps.Keys(groups)) {
 		reply.Groups = append(reply.Groups, groups[value].finish())
 	}
-	slices.SortFunc(reply.GetTargets(), func(a, b *pb.FleetStatus_Cell) int { return cmp.Compare(a.GetName(), b.GetName()) })
 	return reply
 }
 
