@@ -94,6 +94,7 @@ func (r *Replica) transact(ctx context.Context, writer *store.Writer, updates []
 
 func (r *Replica) attempt(ctx context.Context, writer *store.Writer, updates []*request) error {
 	tx := state.Begin(r.world, writer.History(ctx), r.now())
+	tx.Changes = make([]state.Change, 0, len(updates)+min(r.lastChanges, maxBatch))
 	start := tx.Savepoint()
 	tx.OnSettle = func() { writer.Stage(ctx, tx) }
 	r.scheduler.Advance(tx.Now)
@@ -131,7 +132,9 @@ func (r *Replica) attempt(ctx context.Context, writer *store.Writer, updates []*
 	case err == nil && !tx.Empty():
 		r.lastChanges = len(tx.Changes)
 		r.setHead(head)
+		r.world.OwnEvents = tx.Events
 		r.publish(tx.Changes)
+		r.world.OwnEvents = nil
 		state.Signal(r.committed)
 	}
 	return err

@@ -28,6 +28,8 @@ type Change struct {
 type World struct {
 	// LastOperationID and LastEventID are the highest ids given out.
 	LastOperationID, LastEventID int64
+	// OwnEvents has a commit's events while subscribers are told of it, if this replica made it.
+	OwnEvents []*pb.Event
 
 	records    map[fleet.Kind]map[string]fleet.Record
 	byName     map[fleet.Kind]*btree.BTreeG[named]

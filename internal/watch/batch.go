@@ -1,49 +1,58 @@
 package watch
 
 import (
-	"hash/maphash"
+	"cmp"
 	"slices"
+	"sync"
 
 	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
 	"github.com/upkeep/upkeep/internal/store"
 )
 
-// entry is an event with a mask of what it is about. Every reader passes over every entry, so most must be told apart
-// without following a pointer.
-type entry struct {
-	event *pb.Event
-	mask  uint64
+// indexedFrom is the size from which a look-up costs less than a scan.
+const indexedFrom = 16
+
+// batch is consecutive events, at least one.
+type batch struct {
+	events []*pb.Event
+
+	// The first reader with a filter builds the index, so that a thousand more need not each pass over every event.
+	indexed   sync.Once
+	bySubject map[string][]*pb.Event
 }
 
-var seed = maphash.MakeSeed()
+func (b *batch) first() int64 { return b.events[0].GetId() }
 
-// maskOf sets a few bits for each name. An event can match a filter only if it has all of the filter's bits.
-func maskOf(names ...string) (mask uint64) {
-	for _, name := range names {
-		if name != "" {
-			hash := maphash.String(seed, name)
-			mask |= 1<<(hash&63) | 1<<(hash>>6&63) | 1<<(hash>>12&63) | 1<<(hash>>18&63)
+func (b *batch) last() int64 { return b.first() + int64(len(b.events)) - 1 }
+
+// about gives the events that may have a name, a target or a rollout.
+func (b *batch) about(subject string) []*pb.Event {
+	if subject == "" || len(b.events) < indexedFrom {
+		return b.events
+	}
+	b.indexed.Do(func() {
+		b.bySubject = make(map[string][]*pb.Event, 2*len(b.events))
+		for _, event := range b.events {
+			subjects := [...]string{event.GetName(), event.GetTarget(), event.GetRollout()}
+			for index, each := range subjects {
+				if each != "" && !slices.Contains(subjects[:index], each) {
+					b.bySubject[each] = append(b.bySubject[each], event)
+				}
+			}
 		}
-	}
-	return mask
+	})
+	return b.bySubject[subject]
 }
 
-func entriesOf(events []*pb.Event) []entry {
-	entries := make([]entry, len(events))
-	for index, event := range events {
-		entries[index] = entry{event, maskOf(event.GetName(), event.GetTarget(), event.GetRollout())}
-	}
-	return entries
-}
-
-// picked applies a filter's kinds, name, target and rollout.
-func picked(entries []entry, pick store.EventFilter) (events []*pb.Event) {
+// picked applies a filter's kinds, name, target and rollout to the events after an id.
+func picked(batches []*batch, after int64, pick store.EventFilter) (events []*pb.Event) {
 	equal := func(wanted, value string) bool { return wanted == "" || wanted == value }
-	mask := maskOf(pick.Name, pick.Target, pick.Rollout)
-	for _, each := range entries {
-		if event := each.event; each.mask&mask == mask && (len(pick.Kinds) == 0 || slices.Contains(pick.Kinds, event.GetKind())) &&
-			equal(pick.Name, event.GetName()) && equal(pick.Target, event.GetTarget()) && equal(pick.Rollout, event.GetRollout()) {
-			events = append(events, event)
+	for _, each := range batches {
+		for _, event := range each.about(cmp.Or(pick.Name, pick.Target, pick.Rollout)) {
+			if event.GetId() > after && (len(pick.Kinds) == 0 || slices.Contains(pick.Kinds, event.GetKind())) &&
+				equal(pick.Name, event.GetName()) && equal(pick.Target, event.GetTarget()) && equal(pick.Rollout, event.GetRollout()) {
+				events = append(events, event)
+			}
 		}
 	}
 	return events

@@ -1,7 +1,7 @@
 // Package watch gives the event log to any number of readers, in order and with no gap.
 //
-// One query per replica serves all the readers that keep up. Nothing is queued for a reader: one that falls behind
-// reads from the database at its own pace, so it costs the others nothing.
+// The readers that keep up share the replica's own commits, and one query for the others'. Nothing is queued for a
+// reader: one that falls behind reads from the database at its own pace, so it costs the others nothing.
 package watch
 
 import (
@@ -20,8 +20,8 @@ import (
 
 const (
 	pageSize = 1000
-	// keptEvents covers some seconds of the busiest log. Each reader that is further behind makes queries of its own.
-	keptEvents = 100_000
+	// attention is how long after the last read the hub goes on keeping events.
+	attention = 30 * time.Second
 	// pausePerReader spaces wake-ups out when there are many readers, so that each gets more events at a time.
 	pausePerReader = 200 * time.Microsecond
 )
@@ -34,7 +34,8 @@ type Hub struct {
 	fetch   sync.Mutex // one reader fills recent for all
 
 	mu       sync.Mutex
-	recent   []entry // consecutive; only ever appended to or resliced
+	recent   recent
+	lastRead time.Time
 	grown    chan struct{}
 	wakeSoon bool
 }
@@ -44,7 +45,7 @@ func NewHub(db *store.Store, following state.Store) *Hub {
 	h := &Hub{db: db, grown: make(chan struct{})}
 	note := func(world *state.World) {
 		if was := h.latest.Swap(world.LastEventID); was != world.LastEventID {
-			h.changed(was > world.LastEventID)
+			h.changed(was > world.LastEventID, world.OwnEvents)
 		}
 	}
 	following.Subscribe(func(world *state.World, _ []state.Change) { note(world) })
@@ -52,11 +53,13 @@ func NewHub(db *store.Store, following state.Store) *Hub {
 	return h
 }
 
-func (h *Hub) changed(rewound bool) {
+func (h *Hub) changed(rewound bool, own []*pb.Event) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if rewound {
+	if rewound || time.Since(h.lastRead) > attention {
 		h.recent = nil
+	} else if len(own) > 0 {
+		h.recent = h.recent.with(&batch{events: own})
 	}
 	if h.wakeSoon {
 		return
@@ -80,19 +83,22 @@ func (h *Hub) Changed() <-chan struct{} {
 // After reads on from an id, and gives the events that a filter picks and the id that it got to. It waits for an event
 // for as long as patience. If retention has removed the next, the error is OUT_OF_RANGE.
 func (h *Hub) After(ctx context.Context, id int64, pick store.EventFilter, patience time.Duration) ([]*pb.Event, int64, error) {
-	entries, err := h.next(ctx, id, patience)
-	return picked(entries, pick), id + int64(len(entries)), err
+	batches, err := h.next(ctx, id, patience)
+	if len(batches) == 0 {
+		return nil, id, err
+	}
+	return picked(batches, id, pick), recent(batches).last(), nil
 }
 
-func (h *Hub) next(ctx context.Context, id int64, patience time.Duration) ([]entry, error) {
+func (h *Hub) next(ctx context.Context, id int64, patience time.Duration) ([]*batch, error) {
 	h.readers.Add(1)
 	defer h.readers.Add(-1)
 	giveUp := time.NewTimer(patience)
 	defer giveUp.Stop()
 	for {
 		grown := h.Changed()
-		if events := h.kept(id); len(events) > 0 {
-			return events, nil
+		if batches := h.kept(id); len(batches) > 0 {
+			return batches, nil
 		}
 		if h.latest.Load() != id {
 			return h.read(ctx, id)
@@ -107,26 +113,21 @@ func (h *Hub) next(ctx context.Context, id int64, patience time.Duration) ([]ent
 	}
 }
 
-func (h *Hub) kept(id int64) []entry {
+func (h *Hub) kept(id int64) []*batch {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if len(h.recent) == 0 {
-		return nil
-	}
-	if from := id + 1 - h.recent[0].event.GetId(); from >= 0 && from < int64(len(h.recent)) {
-		return h.recent[from:len(h.recent):len(h.recent)]
-	}
-	return nil
+	h.lastRead = time.Now()
+	return h.recent.after(id)
 }
 
-func (h *Hub) read(ctx context.Context, id int64) ([]entry, error) {
+func (h *Hub) read(ctx context.Context, id int64) ([]*batch, error) {
 	latest := h.latest.Load()
 	nearEnd := latest-id <= keptEvents
 	if nearEnd {
 		h.fetch.Lock()
 		defer h.fetch.Unlock()
-		if events := h.kept(id); len(events) > 0 {
-			return events, nil
+		if batches := h.kept(id); len(batches) > 0 {
+			return batches, nil
 		}
 	}
 	// No reader gets ahead of this replica, so a cursor that is ahead can only be a wrong one.
@@ -137,20 +138,18 @@ func (h *Hub) read(ctx context.Context, id int64) ([]entry, error) {
 	if len(events) == 0 || events[0].GetId() != id+1 {
 		return nil, fleet.Errorf(code.Code_OUT_OF_RANGE, "CURSOR_EXPIRED", "the log does not go on from this cursor; list again, and watch from the list's cursor")
 	}
-	entries := entriesOf(events)
+	read := &batch{events: events}
 	if nearEnd {
-		h.keep(entries)
+		h.keep(read)
 	}
-	return entries, nil
+	return []*batch{read}, nil
 }
 
-func (h *Hub) keep(entries []entry) {
+func (h *Hub) keep(read *batch) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	switch count, before := len(h.recent), entries[0].event.GetId()-1; {
-	case count == 0 || h.recent[count-1].event.GetId() < before:
-		h.recent = entries
-	case h.recent[count-1].event.GetId() == before:
-		h.recent = append(h.recent[max(0, count-keptEvents):], entries...)
+	if len(h.recent) > 0 && h.recent.last()+1 < read.first() {
+		h.recent = nil
 	}
+	h.recent = h.recent.with(read)
 }
