@@ -6,6 +6,7 @@ import (
 	"crypto/elliptic"
 	"crypto/rand"
 	"encoding/json"
+	"io"
 	"maps"
 	"net/http"
 	"net/http/httptest"
@@ -29,33 +30,56 @@ const (
 // Claims are those of an ID token.
 type Claims map[string]any
 
-// Provider signs in whoever SetUser last named, without asking.
+// Provider signs in whoever SetUser last named. Until it has named somebody, a page asks who the user is.
 type Provider struct {
 	*httptest.Server
 	key *ecdsa.PrivateKey
 
 	mu     sync.Mutex
 	user   Claims
-	logins map[string]url.Values // by code
+	logins map[string]grant // by code
 }
+
+type grant struct {
+	request url.Values
+	user    Claims
+}
+
+// The form has no action, so that it is sent with the query of the request.
+const loginPage = `<!doctype html>
+<title>Provider</title>
+<form method="post">
+<label>Email <input name="email"></label>
+<label>Group <input name="group"></label>
+<button>Continue</button>
+</form>`
 
 // Start runs a provider until the test ends.
 func Start(t testing.TB) *Provider {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	p, err := New()
 	require.NoError(t, err)
-	p := &Provider{key: key, logins: map[string]url.Values{}}
+	t.Cleanup(p.Close)
+	return p
+}
+
+// New runs a provider until it is closed.
+func New() (*Provider, error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return nil, err
+	}
+	p := &Provider{key: key, logins: map[string]grant{}}
 	metadata := &discovery.Server{
 		Algorithms: []string{oidc.ES256},
 		PublicKeys: []discovery.PublicKey{{PublicKey: key.Public(), KeyID: "key", Algorithm: oidc.ES256}},
 	}
 	routes := http.NewServeMux()
 	routes.Handle("/", metadata)
-	routes.HandleFunc("GET /auth", p.authorize)
+	routes.HandleFunc("/auth", p.authorize)
 	routes.HandleFunc("POST /token", p.exchange)
 	p.Server = httptest.NewServer(routes)
 	metadata.SetIssuer(p.URL)
-	t.Cleanup(p.Close)
-	return p
+	return p, nil
 }
 
 // SetUser gives the claims of the next sign-in.
@@ -78,15 +102,24 @@ func (p *Provider) IDToken(claims ...Claims) string {
 func (p *Provider) authorize(w http.ResponseWriter, r *http.Request) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	user := p.user
+	if r.Method == http.MethodPost {
+		user = Claims{"email": r.FormValue("email"), "groups": r.FormValue("group")}
+	}
+	if user == nil {
+		_, _ = io.WriteString(w, loginPage)
+		return
+	}
 	code, login := rand.Text(), r.URL.Query()
-	p.logins[code] = login
+	p.logins[code] = grant{login, user}
 	http.Redirect(w, r, login.Get("redirect_uri")+"?"+url.Values{"code": {code}, "state": login["state"]}.Encode(), http.StatusFound)
 }
 
 func (p *Provider) exchange(w http.ResponseWriter, r *http.Request) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	login := p.logins[r.FormValue("code")]
+	granted := p.logins[r.FormValue("code")]
+	login := granted.request
 	delete(p.logins, r.FormValue("code"))
 	w.Header().Set("Content-Type", "application/json")
 	id, secret, _ := r.BasicAuth()
@@ -96,6 +129,6 @@ func (p *Provider) exchange(w http.ResponseWriter, r *http.Request) {
 		_ = json.NewEncoder(w).Encode(Claims{"error": "invalid_grant"})
 		return
 	}
-	idToken := p.IDToken(Claims{"nonce": login.Get("nonce")}, p.user)
+	idToken := p.IDToken(Claims{"nonce": login.Get("nonce")}, granted.user)
 	_ = json.NewEncoder(w).Encode(Claims{"access_token": rand.Text(), "token_type": "Bearer", "id_token": idToken})
 }
