@@ -29,9 +29,9 @@ export async function until(what: string, holds: () => Promise<boolean>): Promis
 
 const isRunning = (child: ChildProcess) => child.exitCode === null && child.signalCode === null;
 
-async function stop(child: ChildProcess | undefined): Promise<void> {
+async function stop(child: ChildProcess | undefined, signal?: NodeJS.Signals): Promise<void> {
   if (!child || !isRunning(child)) return;
-  child.kill();
+  child.kill(signal);
   await once(child, 'exit');
 }
 
@@ -47,6 +47,7 @@ export class Site {
   private constructor(
     private readonly http: string,
     private readonly grpc: string,
+    private readonly settings: Record<string, string>,
   ) {
     this.url = `http://${http}`;
     this.api = createClient({ baseUrl: this.url, token: this.token, timeoutMs: 90_000 });
@@ -54,15 +55,15 @@ export class Site {
     mkdirSync(join(this.folder, 'commands'));
   }
 
-  /** Runs a function with a site, which it then removes. */
-  static async with(work: (site: Site) => Promise<void>): Promise<void> {
+  /** Runs a function with a site, which it then removes. `settings` are the server's variables. */
+  static async with(work: (site: Site) => Promise<void>, settings: Record<string, string> = {}): Promise<void> {
     if (!existsSync(binary)) throw new Error(`${binary} is missing; run \`make build\``);
-    const site = new Site(await freeAddress(), await freeAddress());
+    const site = new Site(await freeAddress(), await freeAddress(), settings);
     try {
       await site.startServer();
       await work(site);
     } finally {
-      await Promise.all([...site.agents.values()].map(stop));
+      await Promise.all([...site.agents.values()].map((agent) => stop(agent)));
       await site.stopServer();
       rmSync(site.folder, { recursive: true, force: true });
     }
@@ -70,7 +71,7 @@ export class Site {
 
   async startServer(): Promise<void> {
     const flags = ['--data-dir', join(this.folder, 'data'), '--http-listen', this.http, '--grpc-listen', this.grpc];
-    const server = (this.server = this.run('server', ['serve', ...flags], { UPKEEP_BOOTSTRAP_TOKEN: this.token }));
+    const server = (this.server = this.run('server', ['serve', ...flags], { ...this.settings, UPKEEP_BOOTSTRAP_TOKEN: this.token }));
     await until('the server is ready', () => {
       if (!isRunning(server)) throw new Error(`the server ended:\n${readFileSync(join(this.folder, 'server.log'), 'utf8')}`);
       return fetch(`${this.url}/readyz`).then(
@@ -91,8 +92,8 @@ export class Site {
     await until(`${target} has an agent`, async () => (await this.api.getTarget({ name: target })).status.agent?.connected === true);
   }
 
-  stopAgent(target: string): Promise<void> {
-    return stop(this.agents.get(target));
+  stopAgent(target: string, signal?: NodeJS.Signals): Promise<void> {
+    return stop(this.agents.get(target), signal);
   }
 
   /** Gives every agent a shell script to run. */

@@ -1,6 +1,15 @@
 import { signal } from '@preact/signals';
 import { hrefOf, parseRoute, type Query } from './links';
 
+const returnKey = 'returnTo';
+
+/** Keeps the view across single sign-on, which comes back to `/` since a server never sees a URL's fragment. */
+export const rememberRoute = () => sessionStorage.setItem(returnKey, location.hash);
+
+const remembered = sessionStorage.getItem(returnKey);
+sessionStorage.removeItem(returnKey);
+if (remembered && !location.hash) history.replaceState(null, '', remembered);
+
 export const route = signal(parseRoute(location.hash));
 addEventListener('hashchange', () => (route.value = parseRoute(location.hash)));
 

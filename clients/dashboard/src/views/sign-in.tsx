@@ -1,5 +1,6 @@
 import type { ComponentChildren } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
+import { rememberRoute } from '../core/route';
 import { api, checkSession } from '../core/session';
 import logo from '../logo.svg?no-inline';
 import { Problem } from '../ui/layout';
@@ -41,7 +42,7 @@ export function SignIn({ ended }: { ended: boolean }) {
         }}
       >
         {oidc && (
-          <a class="button primary" href="/auth/oidc/login">
+          <a class="button primary" href="/auth/oidc/login" onClick={rememberRoute}>
             Sign in with single sign-on
           </a>
         )}
