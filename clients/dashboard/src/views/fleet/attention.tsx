@@ -9,7 +9,16 @@ import { Card, Problem } from '../../ui/layout';
 import { Link, TargetNames } from '../../ui/links';
 import { Mark } from '../../ui/marks';
 import { Relative } from '../../ui/time';
-import { degradedConcerns, rolloutConcerns, targetConcerns, withoutRepeats, worstFirst, type Concern } from './concerns';
+import {
+  degradedConcerns,
+  gateConcerns,
+  reportConcerns,
+  rolloutConcerns,
+  targetConcerns,
+  withoutRepeats,
+  worstFirst,
+  type Concern,
+} from './concerns';
 
 async function readServiceConcerns(options: CallOptions): Promise<Concern[]> {
   return [
@@ -17,17 +26,19 @@ async function readServiceConcerns(options: CallOptions): Promise<Concern[]> {
     ...degradedConcerns('Remedy', await listAll(api.listRemedies, {}, options)),
     ...degradedConcerns('Schedule', await listAll(api.listSchedules, {}, options)),
     ...degradedConcerns('Notifier', await listAll(api.listNotifiers, {}, options)),
+    ...gateConcerns(await listAll(api.listGates, {}, options)),
   ];
 }
 
 export function Attention({ fleet, rollouts }: { fleet: Live<FleetStatus>; rollouts: Live<Rollout[]> }) {
   const failed = useLive('', (options) => listAll(api.listRollouts, { state: 'FAILED' }, options), { on: ['Rollout'] });
-  const services = useLive('', readServiceConcerns, { on: ['Backend', 'Remedy', 'Schedule', 'Notifier'] });
+  const services = useLive('', readServiceConcerns, { on: ['Backend', 'Remedy', 'Schedule', 'Notifier', 'Gate'] });
   const concerns = worstFirst(
     withoutRepeats([
       ...rolloutConcerns([...(rollouts.data ?? []), ...(failed.data ?? [])], now()),
       ...(services.data ?? []),
       ...targetConcerns(fleet.data?.targets ?? [], fleet.data?.summary?.causes ?? []),
+      ...reportConcerns(fleet.data?.summary?.conditions ?? []),
     ]),
   );
   const [shown, more] = useShowMore(concerns, 6);

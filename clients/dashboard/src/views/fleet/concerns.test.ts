@@ -1,7 +1,7 @@
-import type { FleetStatusCell, Input, Rollout } from '@upkeep/client';
+import type { FleetStatusCell, Gate, Input, Rollout } from '@upkeep/client';
 import { expect, test } from 'vitest';
 import { day } from '../../core/format';
-import { rolloutConcerns, targetConcerns, withoutRepeats } from './concerns';
+import { gateConcerns, rolloutConcerns, targetConcerns, withoutRepeats } from './concerns';
 
 const cell = (name: string, state: Partial<FleetStatusCell>): FleetStatusCell => ({
   name,
@@ -41,4 +41,27 @@ test('a cause that halts a rollout is said once, with the rollout', () => {
   const halted = rollout('patch', { state: 'HALTED', causes: [cause], counts: { failing: 1 } });
   const concerns = withoutRepeats([...rolloutConcerns([halted], 0), ...targetConcerns([cell('a', { degraded: true })], [cause])]);
   expect(concerns).toMatchObject([{ resource: { name: 'patch' }, targets: { names: ['a'] }, detail: 'disk full' }]);
+});
+
+test('many causes of one kind take one row, and degraded targets whose cause was cut off are counted', () => {
+  const disks = ['a', 'b', 'c', 'd'].map((name) => ({ reason: 'DiskFailing', message: `serial ${name}`, count: 1, targets: [name] }));
+  const overdue = { reason: 'Overdue', message: 'no release', count: 1, targets: ['e'] };
+  const cells = ['a', 'b', 'c', 'd', 'e', 'f', 'g'].map((name) => cell(name, { degraded: true }));
+  expect(targetConcerns(cells, [...disks, overdue])).toMatchObject([
+    { title: 'Disk failing', targets: { names: ['a', 'b', 'c', 'd'], count: 4 } },
+    { title: 'Permit overdue' },
+    { title: '2 more targets degraded' },
+  ]);
+});
+
+test('a silent target is listed once, though it has a cause too', () => {
+  const cause = { reason: 'NotConnected', message: 'the agent is not connected', count: 1, targets: ['a'] };
+  expect(targetConcerns([cell('a', { health: 'UNKNOWN' })], [cause])).toMatchObject([{ tone: 'unknown' }]);
+});
+
+test('a gate is a concern only if reading it gave no value', () => {
+  const readTime = new Date(0).toISOString();
+  const statuses = { broken: { readTime }, shut: { readTime, value: 0 }, open: { readTime, value: 1, open: true }, new: {} };
+  const gates = Object.entries(statuses).map(([name, status]) => ({ name, status }) as unknown as Gate);
+  expect(gateConcerns(gates).map(({ resource }) => resource?.name)).toEqual(['broken']);
 });

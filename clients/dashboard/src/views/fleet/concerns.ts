@@ -1,5 +1,5 @@
-import type { Cause, Condition, FleetStatusCell, Rollout } from '@upkeep/client';
-import { day, plural, words } from '../../core/format';
+import type { Cause, Condition, FleetStatusCell, Gate, Rollout } from '@upkeep/client';
+import { day, gist, number, plural, words } from '../../core/format';
 import type { Kind } from '../../core/links';
 import { degradation, type Tone } from '../../core/looks';
 
@@ -74,20 +74,64 @@ const targetTroubles: { tone: Tone; state: string; holds: (cell: FleetStatusCell
 
 const titles: Record<string, string> = { Overdue: 'Permit overdue', NotStopped: 'Stop not confirmed' };
 
+const causesPerReason = 3;
+
+/** Makes one cause of many with the same reason, which would otherwise push all else off the screen. */
+function folded(causes: Cause[]): Cause[] {
+  return [...new Set(causes.map(({ reason }) => reason))].flatMap((reason) => {
+    const alike = causes.filter((cause) => cause.reason === reason);
+    if (alike.length <= causesPerReason) return alike;
+    const message = `${number(alike.length)} different messages, such as: ${gist(alike[0]?.message ?? '')}`;
+    return [{ reason, message, targets: alike.flatMap(({ targets }) => targets), count: countOf(alike) }];
+  });
+}
+
+const countOf = (causes: Cause[]) => causes.reduce((sum, { count }) => sum + count, 0);
+
+/** Gives the causes that a target's health and its being out of service do not tell already. */
+function causeConcerns(cells: FleetStatusCell[], causes: Cause[]): Concern[] {
+  const causesOf = (some: FleetStatusCell[]) => {
+    const names = new Set(some.map(({ name }) => name));
+    return causes.filter(({ targets }) => targets.some((name) => names.has(name)));
+  };
+  const untold = causesOf(cells.filter((cell) => cell.degraded || (cell.health === 'UP' && !cell.outOfService)));
+  const concerns = folded(untold).map(({ reason, message, targets, count }): Concern => ({
+    tone: 'warn',
+    title: titles[reason] ?? words(reason),
+    detail: message,
+    targets: { names: targets, count },
+  }));
+  // The server gives only the commonest causes.
+  const degraded = cells.filter((cell) => cell.degraded);
+  const left = degraded.length - countOf(causesOf(degraded));
+  const detail = 'There are too many causes to list. Choose “degraded” on the map to see every target.';
+  return left > 0 ? [...concerns, { tone: 'warn', title: `${plural(left, 'more target')} degraded`, detail }] : concerns;
+}
+
 /** A machine that is away while work has it out of service is as expected, and no concern. */
 export function targetConcerns(cells: FleetStatusCell[], causes: Cause[]): Concern[] {
   const troubles = targetTroubles.flatMap(({ tone, state, holds }): Concern[] => {
     const names = cells.filter(holds).map((cell) => cell.name);
     return names.length > 0 ? [{ tone, title: `${plural(names.length, 'target')} ${state}`, targets: { names, count: names.length } }] : [];
   });
-  const degraded = new Set(cells.filter((cell) => cell.degraded).map((cell) => cell.name));
-  const problems = causes
-    .filter((cause) => cause.targets.some((name) => degraded.has(name)))
-    .map(({ reason, message, targets, count }): Concern => ({
-      tone: 'warn',
-      title: titles[reason] ?? words(reason),
+  return [...troubles, ...causeConcerns(cells, causes)];
+}
+
+/** A report that has expired shows in no cell and in no cause, but only in the conditions of the whole selection. */
+export function reportConcerns(conditions: Condition[]): Concern[] {
+  return conditions
+    .filter(({ type, status, reason }) => type === 'Degraded' && status === 'Unknown' && reason !== 'NoTargets')
+    .map(({ message, lastTransitionTime }) => ({
+      tone: 'unknown',
+      title: 'Not known whether degraded',
       detail: message,
-      targets: { names: targets, count },
+      since: lastTransitionTime,
     }));
-  return [...troubles, ...problems];
+}
+
+/** A gate that a value shuts is doing its job. One that has no value holds work back until somebody mends it. */
+export function gateConcerns(gates: Gate[]): Concern[] {
+  return gates
+    .filter(({ status }) => !status.open && status.readTime !== undefined && status.value === undefined)
+    .map(({ name, status }) => ({ tone: 'warn', title: 'Gate has no reading', resource: { kind: 'Gate', name }, detail: status.message }));
 }
