@@ -1,8 +1,9 @@
 import type { Blocker, Cause, Condition, Explanation, Failure, Pause } from '@upkeep/client';
 import { now } from '../core/clock';
-import { gist, millis, plural, sentence, words } from '../core/format';
+import { gist, messageOf, millis, plural, sentence, words } from '../core/format';
+import { isOutage, type Live } from '../core/live';
 import { conditionTone } from '../core/looks';
-import { Card, Empty } from './layout';
+import { Card, Empty, Problem } from './layout';
 import { Link, Reference, TargetNames } from './links';
 import { Mark } from './marks';
 import { Moment, Relative } from './time';
@@ -71,13 +72,14 @@ export const pausesText = (pauses: Pause[]) =>
 /** `subject` is the work that waits, as `kind/name`. */
 export function Why({
   subject,
-  explanation,
+  from: { data: explanation, error },
   title = 'Why it waits',
 }: {
   subject: string;
-  explanation: Explanation | undefined;
+  from: Live<Explanation>;
   title?: string;
 }) {
+  if (error !== undefined && !isOutage(error)) return <Problem error={`What holds it back is not known: ${messageOf(error)}`} />;
   if (!explanation?.blockers.length) return null;
   const { blockers, earliestStartTime } = explanation;
   const earliest = (millis(earliestStartTime) ?? 0) > now() + 1000 && (

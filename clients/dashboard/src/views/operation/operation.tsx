@@ -4,7 +4,7 @@ import { operationActions } from '../../actions/verbs';
 import { ticking } from '../../core/clock';
 import { gist, millis, number, plural, sentence, stepTitle } from '../../core/format';
 import { useLive } from '../../core/live';
-import { hasEnded, isPermit, operationLook, stateLook } from '../../core/looks';
+import { hasEnded, isPermit, operationLook, stateLook, type Look } from '../../core/looks';
 import { api } from '../../core/session';
 import { useShowMore } from '../../ui/filters';
 import { Card, Columns, Empty, Facts, Loaded, Page, ResourcePage } from '../../ui/layout';
@@ -38,7 +38,7 @@ function OperationPage({ operation }: { operation: Operation }) {
       kind={isPermit(operation) ? 'Permit' : 'Operation'}
       title={name}
       badges={<Badge look={operationLook(operation)} />}
-      lead={sentence(gist(why.data?.summary ?? status.message))}
+      lead={sentence(gist(why.data && why.error === undefined ? why.data.summary : status.message))}
       actions={<ActionButtons actions={operationActions(operation)} />}
     >
       <Columns side={side}>
@@ -48,11 +48,11 @@ function OperationPage({ operation }: { operation: Operation }) {
             <FailureText failure={status.stop.lastError} />
           </Card>
         )}
-        <Why subject={`operation/${name}`} explanation={why.data} />
+        <Why subject={`operation/${name}`} from={why} />
         <Card title="Steps">
-          <Steps steps={spec.steps} statuses={status.steps} />
+          <Steps steps={spec.steps} statuses={status.steps} ended={hasEnded(status.state)} />
           {spec.finally.length > 0 && <h3>Finally</h3>}
-          <Steps steps={spec.finally} statuses={status.finally} />
+          <Steps steps={spec.finally} statuses={status.finally} ended={hasEnded(status.state)} />
         </Card>
         <Attempts name={name} />
         {!isPermit(operation) && <Output name={name} ended={hasEnded(status.state)} />}
@@ -77,18 +77,20 @@ function Countdown({ time }: { time: string | undefined }) {
   );
 }
 
-function Steps({ steps, statuses }: { steps: Step[]; statuses: StepStatus[] }) {
+function Steps({ steps, statuses, ended }: { steps: Step[]; statuses: StepStatus[]; ended: boolean }) {
   return (
     <ol class="rows">
       {steps.map((step, index) => (
-        <StepRow key={index} step={step} status={statuses[index]} />
+        <StepRow key={index} step={step} status={statuses[index]} ended={ended} />
       ))}
     </ol>
   );
 }
 
-function StepRow({ step, status }: { step: Step; status: StepStatus | undefined }) {
-  const look = stateLook(status?.state ?? 'PENDING');
+function StepRow({ step, status, ended }: { step: Step; status: StepStatus | undefined; ended: boolean }) {
+  const state = status?.state ?? 'PENDING';
+  // The API leaves an abandoned or cancelled step as PENDING, which would read as still to come.
+  const look: Look = ended && state === 'PENDING' ? { tone: 'off', label: 'Not finished' } : stateLook(state);
   const underWay = status?.state === 'RUNNING' || status?.state === 'WAITING';
   const [done, total] = [Number(status?.done), Number(status?.total)];
   return (

@@ -42,7 +42,7 @@ function RolloutPage({ rollout }: { rollout: Rollout }) {
         </Card>
       )}
       <Details rollout={rollout} />
-      {moving && <Why subject={subject} explanation={why.data} title="Why the rest wait" />}
+      {moving && <Why subject={subject} from={why} title="Why the rest wait" />}
       <RecentEvents about={{ kind: 'Rollout', name }} />
     </>
   );
@@ -62,7 +62,7 @@ function RolloutPage({ rollout }: { rollout: Rollout }) {
           </div>
         </Card>
         <Causes causes={status.causes} />
-        {!moving && <Why subject={subject} explanation={why.data} />}
+        {!moving && <Why subject={subject} from={why} />}
         <Members name={name} forecast={forecast.data ?? undefined} />
       </Columns>
     </Page>
