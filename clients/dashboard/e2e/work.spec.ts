@@ -124,7 +124,11 @@ test('losing the server is plain, and the page catches up when it is back', asyn
   await expect(page.getByRole('link', { name: 'calm-1: Up' })).toBeVisible();
   await expect(page.getByText('Nothing needs attention')).toBeVisible();
 
+  await page.getByRole('button', { name: 'Freeze' }).click();
   await site.stopServer();
+  await expect(page.getByRole('button', { name: 'Freeze targets' })).toBeDisabled();
+  await expect(page.getByRole('dialog')).toContainText('no connection');
+  await page.keyboard.press('Escape');
   await expect(page.getByRole('alert')).toContainText('Connection lost');
   await expect(page.getByRole('main')).toHaveCSS('filter', 'grayscale(1)');
   await expect(page.getByText('Nothing needs attention')).toBeHidden();

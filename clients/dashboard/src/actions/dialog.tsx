@@ -2,6 +2,8 @@ import { signal } from '@preact/signals';
 import type { ComponentChildren } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { announce, stale } from '../core/connection';
+import { messageOf } from '../core/format';
+import { route } from '../core/route';
 import { hasRole, noticeSignOut, type Role } from '../core/session';
 import { Problem } from '../ui/layout';
 
@@ -27,6 +29,10 @@ export interface Action {
 
 // The dialog is kept apart from its button, which a live change can remove while somebody is typing a reason.
 const asked = signal<{ action: Action; requestId: string } | undefined>(undefined);
+
+function forget(requestId: string): void {
+  if (asked.peek()?.requestId === requestId) asked.value = undefined;
+}
 
 export const outcome = signal('');
 
@@ -58,12 +64,13 @@ export function ActionDialog() {
 function Confirmation({ action, requestId }: { action: Action; requestId: string }) {
   const dialog = useRef<HTMLDialogElement>(null);
   const [progress, setProgress] = useState<{ busy?: boolean; error?: unknown }>({});
+  const page = `${route.value.section}/${route.value.name}`;
   useLayoutEffect(() => {
     dialog.current?.showModal();
-    return () => {
-      asked.value = undefined;
-    };
-  }, []);
+    return () => forget(requestId);
+  }, [requestId]);
+  // Over another resource's page, as after the browser's Back, it would seem to be about that one.
+  useLayoutEffect(() => () => dialog.current?.close(), [page]);
   const title = `${action.label} ${action.subject}`;
 
   async function confirm(form: FormData) {
@@ -72,16 +79,24 @@ function Confirmation({ action, requestId }: { action: Action; requestId: string
     try {
       await action.run({ reason: field('reason'), requestId }, field);
       dialog.current?.close();
+      forget(requestId);
       outcome.value = `${title}: accepted`;
       announce();
     } catch (error) {
       noticeSignOut(error);
       setProgress({ error });
+      if (!dialog.current) outcome.value = `${title} failed: ${messageOf(error)}`;
+      else if (!dialog.current.open) dialog.current.showModal();
     }
   }
 
+  // Closing does not take a request back, so the dialog is kept to show a refusal.
+  function onClose() {
+    if (!progress.busy && !dialog.current?.open) forget(requestId);
+  }
+
   return (
-    <dialog ref={dialog} aria-labelledby="dialog-title" onClose={() => (asked.value = undefined)}>
+    <dialog ref={dialog} aria-labelledby="dialog-title" onClose={onClose}>
       <form
         class="form"
         onSubmit={(event) => {
@@ -104,11 +119,12 @@ function Confirmation({ action, requestId }: { action: Action; requestId: string
           />
         </label>
         {progress.error !== undefined && <Problem error={progress.error} />}
+        {stale.value && <p class="muted">There is no connection to the server. You can confirm once it is back.</p>}
         <div class="actions">
           <button type="button" onClick={() => dialog.current?.close()}>
             Go back
           </button>
-          <button class={action.dangerous ? 'danger' : 'primary'} disabled={progress.busy}>
+          <button class={action.dangerous ? 'danger' : 'primary'} disabled={progress.busy === true || stale.value}>
             {action.label} {action.subject.split(' ')[0]}
           </button>
         </div>

@@ -105,8 +105,10 @@ export function scheduleActions({ name, status }: Schedule): (Action | false)[] 
 }
 
 export function restoreAction({ name, status }: Target): Action {
-  const effect =
-    'This declares it back in service and frees its place in its budgets. It touches no backend: a cordon or a power-off stays as it is.';
+  const place = status.operation
+    ? `, but operation ${status.operation} still holds it and is not stopped. Disruptive work keeps its place in the budgets until it ends`
+    : ' and frees its place in its budgets';
+  const effect = `This declares it back in service${place}. It touches no backend: a cordon or a power-off stays as it is.`;
   return actionsOn('target', name, 'ADMIN')('Restore', api.restoreTarget, effect, { dangerous: true, primary: !status.operation });
 }
 
