@@ -29,6 +29,17 @@ async function planOf(draft: Draft): Promise<Plan> {
   }
 }
 
+/** A rollout takes the targets that match when it starts, and a plan may have been on the screen for hours. */
+async function checkTargets(draft: Draft, shown: Forecast): Promise<void> {
+  const known = new Set(shown.targets.map(({ target }) => target));
+  const { targets } = await api.planRollout({ rollout: rolloutOf(draft) });
+  const added = targets.filter(({ target }) => !known.has(target));
+  if (!added[0]) return;
+  throw new Error(
+    `The plan is out of date: it lacks ${plural(added.length, 'target')}, such as ${added[0].target}. Go back and show it again.`,
+  );
+}
+
 function startAction(draft: Draft, forecast: Forecast): Action {
   return {
     label: 'Start',
@@ -38,6 +49,7 @@ function startAction(draft: Draft, forecast: Forecast): Action {
     dangerous: true,
     primary: true,
     run: async (audit) => {
+      await checkTargets(draft, forecast);
       const { name } = await api.createRollout({ ...audit, rollout: rolloutOf(draft, audit.reason) });
       location.hash = hrefOf('rollouts', name);
     },

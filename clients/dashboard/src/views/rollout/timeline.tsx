@@ -95,13 +95,10 @@ export function Timeline({ lanes }: { lanes: Lane[] }) {
 
 function Ticks({ axis, time, ongoing }: { axis: Axis; time: number; ongoing: boolean }) {
   const [start, end, here] = [axis.timeAt(0), axis.timeAt(100), axis.place(time)];
-  const label = (at: number) =>
-    end - start > 20 * hour || dayName(at) !== dayName(time)
-      ? dayAndTime(at)
-      : end - start < 10 * minute
-        ? exactClockTime(at)
-        : clockTime(at);
-  const ticks = [0, 50, 100]
+  const dated = (at: number) => end - start > 20 * hour || dayName(at) !== dayName(time);
+  const label = (at: number) => (dated(at) ? dayAndTime(at) : end - start < 10 * minute ? exactClockTime(at) : clockTime(at));
+  // There is no room for three dates.
+  const ticks = (dated(start) || dated(end) ? [0, 100] : [0, 50, 100])
     .filter((place) => !ongoing || Math.abs(place - here) > 24)
     .map((place) => ({ place, text: label(axis.timeAt(place)) }));
   return (
