@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -50,13 +51,30 @@ func (s *Snapshot) read(ctx context.Context, tx pgx.Tx) (err error) {
 		}
 	}
 	rows, _ = tx.Query(ctx, `
-		SELECT `+operationColumns+` FROM operations JOIN (
-			SELECT id, coalesce(busy.progress, live.progress) AS progress
-			FROM live_operations AS live LEFT JOIN busy_operations AS busy USING (id)) AS unfinished USING (id)
+		SELECT `+operationColumns+` FROM operations JOIN live_operations USING (id)
 		UNION ALL
 		SELECT `+operationColumns+` FROM operations JOIN finished_operations USING (id) WHERE rollout = ANY($1) AND NOT dropped`,
 		liveRollouts)
-	s.Operations, err = pgx.CollectRows(rows, operationScanner())
+	if s.Operations, err = pgx.CollectRows(rows, operationScanner()); err != nil {
+		return err
+	}
 	slices.SortFunc(s.Operations, fleet.ByAge)
+	return s.readBusy(ctx, tx)
+}
+
+// readBusy does the join here. The table has no index by id, so with old statistics the database would scan it for each operation.
+func (s *Snapshot) readBusy(ctx context.Context, tx pgx.Tx) error {
+	var (
+		id       int64
+		progress []byte
+	)
+	rows, _ := tx.Query(ctx, `SELECT id, progress FROM busy_operations`)
+	_, err := pgx.ForEachRow(rows, []any{&id, &progress}, func() error {
+		index, found := slices.BinarySearchFunc(s.Operations, &fleet.Operation{ID: id}, fleet.ByAge)
+		if !found {
+			return fmt.Errorf("the operation with the id %d is busy, but is not among the unfinished", id)
+		}
+		return decodeOperation(s.Operations[index], nil, progress)
+	})
 	return err
 }
