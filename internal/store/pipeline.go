@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -9,7 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 )
 
-// timePerRow stretches the timeout of a large commit.
+// timePerRow stretches the timeout of a large statement.
 const timePerRow = time.Millisecond
 
 var allBinary = []int16{pgtype.BinaryFormatCode}
@@ -17,10 +18,10 @@ var allBinary = []int16{pgtype.BinaryFormatCode}
 // pipeline sends prepared statements and reads their results only at the end, so the database never waits between two.
 // After an error the database skips the rest.
 type pipeline struct {
-	inner  *pgconn.Pipeline
-	ctx    context.Context // it is the lifetime of the pipeline
-	cancel context.CancelCauseFunc
-	rows   int
+	inner    *pgconn.Pipeline
+	ctx      context.Context // it is the lifetime of the pipeline
+	cancel   context.CancelCauseFunc
+	mostRows int // of any one statement
 }
 
 func startPipeline(ctx context.Context, conn *pgconn.PgConn) *pipeline {
@@ -30,30 +31,41 @@ func startPipeline(ctx context.Context, conn *pgconn.PgConn) *pipeline {
 
 // add copies the parameters, which are in the binary format.
 func (p *pipeline) add(statement string, rows int, params ...[]byte) {
-	p.rows += rows
+	p.mostRows = max(p.mostRows, rows)
 	p.inner.SendQueryPrepared(statement, params, allBinary, nil)
 }
 
+// flush also asks for the results so far, by which close tells a busy database from a silent one.
 func (p *pipeline) flush() {
 	defer p.watch().Stop()
+	p.inner.SendFlushRequest()
 	_ = p.inner.Flush() // close gives the error
 }
 
 // close waits for the results, and frees the connection.
 func (p *pipeline) close() error {
 	defer p.cancel(nil)
-	defer p.watch().Stop()
-	_ = p.inner.Sync() // Close gives the error
-	err := p.inner.Close()
-	if cause := context.Cause(p.ctx); err != nil && cause != nil {
-		err = cause
+	watchdog := p.watch()
+	defer watchdog.Stop()
+	err := p.inner.Sync()
+	for ended := false; err == nil && !ended; watchdog.Reset(p.patience()) {
+		var result any
+		result, err = p.inner.GetResults()
+		_, ended = result.(*pgconn.PipelineSync)
+	}
+	if err = cmp.Or(err, p.inner.Close()); err != nil {
+		err = cmp.Or(context.Cause(p.ctx), err)
 	}
 	return classify(err)
 }
 
-// watch bounds one wait for the database. The time between two waits is the caller's, and does not count.
+// patience bounds one wait for the database. The time between two waits is the caller's, and does not count.
+func (p *pipeline) patience() time.Duration {
+	return queryTimeout + time.Duration(p.mostRows)*timePerRow
+}
+
 func (p *pipeline) watch() *time.Timer {
-	return time.AfterFunc(queryTimeout+time.Duration(p.rows)*timePerRow, func() { p.cancel(unavailable{context.DeadlineExceeded}) })
+	return time.AfterFunc(p.patience(), func() { p.cancel(unavailable{context.DeadlineExceeded}) })
 }
 
 // The statements of a commit that are not a table's.
