@@ -208,6 +208,7 @@ func (r *Replica) reload(ctx context.Context) error {
 	for _, op := range snapshot.Operations {
 		keep(r.world.SetOperation(op.Name, op))
 	}
+	r.world.Loads++
 	r.setHead(snapshot.Head)
 	r.publish(changes)
 	return nil

@@ -28,6 +28,8 @@ type Change struct {
 type World struct {
 	// LastOperationID and LastEventID are the highest ids given out.
 	LastOperationID, LastEventID int64
+	// Loads counts the times that it was loaded afresh, after which an event's id may stand for another.
+	Loads int
 	// OwnEvents has a commit's events while subscribers are told of it, if this replica made it.
 	OwnEvents []*pb.Event
 

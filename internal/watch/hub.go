@@ -43,9 +43,11 @@ type Hub struct {
 // NewHub follows a store for as long as that runs.
 func NewHub(db *store.Store, following state.Store) *Hub {
 	h := &Hub{db: db, grown: make(chan struct{})}
+	loads := 0
 	note := func(world *state.World) {
-		if was := h.latest.Swap(world.LastEventID); was != world.LastEventID {
-			h.changed(was > world.LastEventID, world.OwnEvents)
+		reloaded := loads != world.Loads
+		if loads = world.Loads; h.latest.Swap(world.LastEventID) != world.LastEventID || reloaded {
+			h.changed(reloaded, world.OwnEvents)
 		}
 	}
 	following.Subscribe(func(world *state.World, _ []state.Change) { note(world) })
@@ -53,10 +55,10 @@ func NewHub(db *store.Store, following state.Store) *Hub {
 	return h
 }
 
-func (h *Hub) changed(rewound bool, own []*pb.Event) {
+func (h *Hub) changed(reloaded bool, own []*pb.Event) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if rewound || time.Since(h.lastRead) > attention {
+	if reloaded || time.Since(h.lastRead) > attention {
 		h.recent = nil
 	} else if len(own) > 0 {
 		h.recent = h.recent.with(&batch{events: own})
