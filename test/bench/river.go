@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"os"
+	"runtime/debug"
 	"sync/atomic"
 	"time"
 
@@ -68,6 +69,7 @@ func (p *peer) drain(count int) cost {
 	got(p.client.InsertManyFast(p.ctx, jobs))
 	p.db.settle()
 	p.db.expectRows("river_job WHERE state = 'available'", count)
+	defer debug.SetGCPercent(debug.SetGCPercent(200)) // the most that upkeep gives itself
 	spent := p.costOf(count, func() {
 		must(p.client.QueueResume(p.ctx, river.QueueDefault, nil))
 		p.awaitCompleted(count)

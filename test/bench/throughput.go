@@ -66,13 +66,17 @@ func measureThroughput(r *rig) {
 	count := r.sized(queued)
 	var ours, theirs costs
 	for run := range r.runs {
-		r.scope(func() {
-			s := r.newSite(r.sized(usualTargets))
-			s.hold(count)
-			s.profile("throughput", "profile?seconds=10")
-			ours = append(ours, s.drain(count))
-		})
-		r.scope(func() { theirs = append(theirs, r.startRiver().drain(count)) })
+		turns := []func(){
+			func() {
+				s := r.newSite(r.sized(usualTargets))
+				s.hold(count)
+				s.profile("throughput", "profile?seconds=10")
+				ours = append(ours, s.drain(count))
+			},
+			func() { theirs = append(theirs, r.startRiver().drain(count)) },
+		}
+		r.scope(turns[run%2])
+		r.scope(turns[1-run%2])
 		log.Printf("upkeep %+.5v, River %+.5v", ours[run], theirs[run])
 	}
 	times := median(ours.rates()) / median(theirs.rates())
