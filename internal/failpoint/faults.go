@@ -60,6 +60,9 @@ func obey() {
 	os.Exit(1)
 }
 
+// Shrink divides the sizes from which large work takes another path, so that a small fleet takes it too.
+const Shrink = 80
+
 // Reach marks a point.
 func Reach(point Point) {
 	if set := armed.Load(); set != nil && set.point == point && armed.CompareAndSwap(set, nil) {

@@ -4,6 +4,9 @@ package failpoint
 
 import "time"
 
+// Shrink divides the sizes from which large work takes another path, so that a small fleet takes it too.
+const Shrink = 1
+
 // Reach marks a point.
 func Reach(Point) {}
 

@@ -6,11 +6,12 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/upkeep/upkeep/internal/failpoint"
 	"github.com/upkeep/upkeep/internal/state"
 )
 
-// StageSize is the fewest changes that are worth statements of their own.
-const StageSize = 250
+// StageSize is the fewest changes that are worth statements of their own. The fault tests' commits are small.
+const StageSize = 250 / failpoint.Shrink
 
 // staging is the part of a transaction that has been sent ahead of its commit.
 type staging struct {

@@ -1,6 +1,6 @@
 // Package compat_test holds the promise that data stored by a release opens whole in every later one.
 //
-// Each folder of testdata is a database dump, and what the release that wrote it read from it. Never edit one: add
+// Each folder of testdata is a database dump, and what the release that wrote it read from it. Never edit a released one: add
 // another with `go test ./test/compat -run TestWriteDump -dump NAME`.
 package compat_test
 

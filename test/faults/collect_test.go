@@ -39,6 +39,12 @@ func (c *client) collect() *history.History {
 	events := listAll(c, api.ListEvents, func(token string) *pb.ListEventsRequest {
 		return &pb.ListEventsRequest{PageSize: pageSize, PageToken: token}
 	}, (*pb.ListEventsResponse).GetEvents)
+	attempts := map[string][]*pb.Attempt{}
+	for _, op := range operations {
+		attempts[op.GetName()] = listAll(c, api.ListAttempts, func(token string) *pb.ListAttemptsRequest {
+			return &pb.ListAttemptsRequest{Name: op.GetName(), PageSize: 3, PageToken: token}
+		}, (*pb.ListAttemptsResponse).GetAttempts)
+	}
 	for watcher := range replicaCount { // one that never gets there is the checker's to report
 		c.record.await(c.ctx, func() bool {
 			seen := c.record.history.Watches[watcher]
@@ -58,7 +64,7 @@ func (c *client) collect() *history.History {
 	}
 	owners := map[cleanup]string{}
 	for _, op := range operations {
-		h.Operations = append(h.Operations, operationOf(op))
+		h.Operations = append(h.Operations, operationOf(op, attempts[op.GetName()]))
 		owners[cleanup{keyspaceOf(cmp.Or(op.GetStatus().GetRollout(), op.GetName())), op.GetSpec().GetTarget()}] = op.GetName()
 	}
 	for to, count := range c.record.lostReplies {
@@ -72,12 +78,15 @@ func (c *client) collect() *history.History {
 	return &h
 }
 
-func operationOf(op *pb.Operation) history.Operation {
+func operationOf(op *pb.Operation, attempts []*pb.Attempt) history.Operation {
 	status := op.GetStatus()
 	final := history.Operation{
 		Name: op.GetName(), Target: op.GetSpec().GetTarget(), Rollout: status.GetRollout(), State: status.GetState().String(),
 		Disruptive: status.GetDisruptive(), ErrorCount: int(status.GetErrorCount()), Interruptions: int(status.GetInterruptionCount()),
 		LastError: status.GetLastError().GetMessage(),
+	}
+	for _, attempt := range attempts {
+		final.Attempts = append(final.Attempts, history.Attempt{Number: int(attempt.GetNumber()), Failed: attempt.GetOutcome() == pb.Attempt_FAILED})
 	}
 	for _, step := range slices.Concat(op.GetSpec().GetSteps(), op.GetSpec().GetFinally()) {
 		switch {

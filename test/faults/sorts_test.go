@@ -41,6 +41,7 @@ var (
 		{"kill an agent after it begins a command", 2, on(anAgent, killAt(failpoint.AfterCommand))},
 		{"cut a database link", 10, onLink(func(l *link, f fault) { l.cut(f.span()) })},
 		{"lose a database link's replies", 8, onLink(func(l *link, f fault) { l.mute(f.span()) })},
+		{"silence a database link past its timeouts", 1, onLink(func(l *link, f fault) { l.mute(f.between(12*time.Second, 15*time.Second)) })},
 		{"slow a database link", 10, onLink(func(l *link, f fault) { l.slow(f.span()/10, lease) })},
 		{"restart PostgreSQL", 1, onDatabase(func(ctx context.Context, d *database, _ fault) error { return d.restart(ctx, (*host).stop) })},
 		{"crash PostgreSQL", 1, onDatabase(func(ctx context.Context, d *database, _ fault) error { return d.restart(ctx, (*host).crash) })},

@@ -20,6 +20,7 @@ const (
 	OnlyOnce        Promise = "no irreversible step runs twice"
 	BackendConfirms Promise = "an ending is the backend's word"
 	ErrorsCounted   Promise = "error counts equal the failures injected"
+	AttemptsKept    Promise = "every attempt is in its operation's history"
 	WatchesWhole    Promise = "watches are ordered and have no gaps"
 	WorkEnds        Promise = "all work ends"
 	Fenced          Promise = "a replaced leader commits nothing"
@@ -38,7 +39,7 @@ func (v Violation) String() string { return string(v.Promise) + ": " + v.Detail 
 func Check(h *History) []Violation {
 	c := index(h)
 	for _, check := range []func(){
-		c.writes, c.overlaps, c.budgets, c.holds, c.repeats, c.endings, c.errorCounts, c.watches, c.completion, c.epochs,
+		c.writes, c.overlaps, c.budgets, c.holds, c.repeats, c.endings, c.errorCounts, c.attempts, c.watches, c.completion, c.epochs,
 	} {
 		check()
 	}

@@ -80,8 +80,14 @@ func (s *story) hold(subject string, meanwhile func()) {
 	s.Holds = append(s.Holds, Hold{Subject: subject, Began: began, Lifted: s.write(Change, "hold", 30)})
 }
 
-// broken ends every operation, has a watcher hear the whole log at second 50, and then lets `spoil` have its way.
+// broken lists the attempts, ends every operation, has a watcher hear the whole log at second 50, and then lets `spoil` have its way.
 func (s *story) broken(spoil func(*story)) (promises []Promise) {
+	for _, event := range s.Log {
+		if number := event.Attempt(); number > 0 {
+			op := s.op(event.Name)
+			op.Attempts = append(op.Attempts, Attempt{Number: number, Failed: number <= op.ErrorCount})
+		}
+	}
 	for _, op := range s.Operations {
 		s.log(op.Name, "Succeeded", "", "")
 	}
@@ -163,12 +169,17 @@ func TestBadHistoriesFail(t *testing.T) {
 		"a cancel hides no earlier failure":  {ErrorsCounted, func(s *story) { s.cancel("wipe"); s.op("wipe").ErrorCount = 0 }, nil},
 		"an adoption hides no job's failure": {ErrorsCounted, func(s *story) { s.op("wipe").ErrorCount, s.op("wipe").Interruptions = 0, 1 }, nil},
 
-		"a watch skips an event":   {WatchesWhole, nil, func(s *story) { s.Watches[0] = slices.Delete(s.Watches[0], 1, 2) }},
-		"a watch repeats an event": {WatchesWhole, nil, func(s *story) { s.Watches[0] = slices.Insert(s.Watches[0], 1, s.Watches[0][1]) }},
-		"a watch is out of order":  {WatchesWhole, nil, func(s *story) { slices.Reverse(s.Watches[0][:2]) }},
-		"a watch stops short":      {WatchesWhole, nil, func(s *story) { s.Watches[0] = s.Watches[0][:2] }},
-		"a watch saw another past": {WatchesWhole, nil, func(s *story) { s.Watches[0][1].Name = "other" }},
-		"the log has a gap":        {WatchesWhole, func(s *story) { s.log("a", "", "", ""); s.Log[len(s.Log)-1].ID++ }, nil},
+		"an attempt is not listed":         {AttemptsKept, nil, func(s *story) { s.op("wipe").Attempts = s.op("wipe").Attempts[:1] }},
+		"an attempt is listed twice":       {AttemptsKept, nil, func(s *story) { s.op("wipe").Attempts[1].Number = 1 }},
+		"a failed attempt passes for good": {AttemptsKept, nil, func(s *story) { s.op("wipe").Attempts[0].Failed = false }},
+
+		"a watch repeats the last event": {WatchesWhole, nil, func(s *story) { s.Watches[0] = append(s.Watches[0], s.Watches[0][len(s.Log)-1]) }},
+		"a watch skips an event":         {WatchesWhole, nil, func(s *story) { s.Watches[0] = slices.Delete(s.Watches[0], 1, 2) }},
+		"a watch repeats an event":       {WatchesWhole, nil, func(s *story) { s.Watches[0] = slices.Insert(s.Watches[0], 1, s.Watches[0][1]) }},
+		"a watch is out of order":        {WatchesWhole, nil, func(s *story) { slices.Reverse(s.Watches[0][:2]) }},
+		"a watch stops short":            {WatchesWhole, nil, func(s *story) { s.Watches[0] = s.Watches[0][:2] }},
+		"a watch saw another past":       {WatchesWhole, nil, func(s *story) { s.Watches[0][1].Name = "other" }},
+		"the log has a gap":              {WatchesWhole, func(s *story) { s.log("a", "", "", ""); s.Log[len(s.Log)-1].ID++ }, nil},
 
 		"an operation is stuck":       {WorkEnds, func(s *story) { s.op("wipe").State = "STOPPING" }, nil},
 		"a rollout is stuck":          {WorkEnds, func(s *story) { s.Rollouts["wave"] = "RUNNING" }, nil},

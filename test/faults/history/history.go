@@ -114,6 +114,13 @@ type Operation struct {
 	Steps                     []string
 	ErrorCount, Interruptions int
 	LastError                 string
+	Attempts                  []Attempt
+}
+
+// Attempt is an entry of an operation's history.
+type Attempt struct {
+	Number int
+	Failed bool
 }
 
 // The states in which work has ended.

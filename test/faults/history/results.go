@@ -76,6 +76,25 @@ func (c *checker) errorCounts() {
 	}
 }
 
+// attempts holds each operation's own history against the log and its error count.
+func (c *checker) attempts() {
+	begun := map[string]int{}
+	for each := range c.admitted {
+		begun[each.operation]++
+	}
+	for _, op := range c.Operations {
+		failed, inOrder := 0, true
+		for i, each := range op.Attempts {
+			if inOrder = inOrder && each.Number == i+1; each.Failed {
+				failed++
+			}
+		}
+		if !inOrder || len(op.Attempts) != begun[op.Name] || failed != op.ErrorCount {
+			c.report(AttemptsKept, "%s began %d attempts and counts %d errors, but lists %+v", op.Name, begun[op.Name], op.ErrorCount, op.Attempts)
+		}
+	}
+}
+
 func (c *checker) watches() {
 	for i, event := range c.Log {
 		if event.ID != int64(i+1) {
@@ -90,6 +109,13 @@ func (c *checker) watches() {
 		}
 		if same < len(c.Log) {
 			c.report(WatchesWhole, "watcher %d did not get %+v in its turn, but %+v", watcher, c.Log[same], seen[same:min(same+1, len(seen))])
+			continue
+		}
+		for ; same < len(seen); same++ { // the log may have grown since it was read
+			if seen[same].ID != int64(same+1) {
+				c.report(WatchesWhole, "watcher %d got %+v in the place of event %d", watcher, seen[same].Event, same+1)
+				break
+			}
 		}
 	}
 }
