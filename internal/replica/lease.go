@@ -100,6 +100,9 @@ func (r *Replica) contend(ctx context.Context) {
 		case err == nil:
 			term.extend(asked, r.config.Lease)
 		case errors.Is(err, store.ErrFenced):
+			if failpoint.Off(failpoint.Fencing) {
+				pause(ctx, pollInterval) // or the term would mostly end before its next commit, and hide what is off
+			}
 			term.end("another replica holds the lease")
 		}
 		return
