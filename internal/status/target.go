@@ -101,6 +101,10 @@ func (s *fleetSummary) add(cell *pb.FleetStatus_Cell, conditions [3]*pb.Conditio
 	count(&s.OutOfService, cell.GetOutOfService())
 	count(&s.Busy, cell.GetBusy())
 	count(&s.Degraded, cell.GetDegraded())
+	if cell.GetHealth() == pb.TargetStatus_UP {
+		count(&s.UpNotAvailable, cell.GetNotAvailable() && !cell.GetOutOfService())
+		count(&s.UpConditionUnknown, cell.GetAvailableUnknown() || cell.GetDegradedUnknown())
+	}
 	for index, each := range conditions {
 		s.rollups[index].Add(cell.GetName(), each)
 	}
@@ -117,7 +121,7 @@ func (s *fleetSummary) finish() *pb.FleetStatus_Summary {
 	for index := range s.rollups {
 		s.Conditions = append(s.Conditions, s.rollups[index].Condition())
 	}
-	s.Causes = s.causes.List()
+	s.Causes, s.DegradedUnknownCauses = s.causes.List(), s.rollups[2].Unknown.List()
 	return s.FleetStatus_Summary
 }
 
@@ -136,7 +140,7 @@ func (v View) Fleet(request *pb.GetFleetStatusRequest) *pb.FleetStatus {
 			}
 		}
 		conditions, _ := v.targetConditions(target)
-		cell := v.cell(target, labels.Get(request.GetGroupBy()), conditions[2])
+		cell := v.cell(target, labels.Get(request.GetGroupBy()), conditions)
 		all.add(cell, conditions)
 		if request.GetGroupBy() != "" {
 			if groups[cell.GetValue()] == nil {
@@ -155,10 +159,12 @@ func (v View) Fleet(request *pb.GetFleetStatusRequest) *pb.FleetStatus {
 	return reply
 }
 
-func (v View) cell(target *pb.Target, value string, degraded *pb.Condition) *pb.FleetStatus_Cell {
+func (v View) cell(target *pb.Target, value string, conditions [3]*pb.Condition) *pb.FleetStatus_Cell {
+	available, degraded := conditions[0].GetStatus(), conditions[2].GetStatus()
 	cell := &pb.FleetStatus_Cell{
 		Name: target.GetName(), Value: value, Health: target.GetStatus().GetHealth(),
-		OutOfService: target.GetStatus().GetOutOfService(), Degraded: degraded.GetStatus() == fleet.True,
+		OutOfService: target.GetStatus().GetOutOfService(), Degraded: degraded == fleet.True,
+		NotAvailable: available == fleet.False, AvailableUnknown: available == fleet.Unknown, DegradedUnknown: degraded == fleet.Unknown,
 	}
 	if holder := v.Planner.Holder(target.GetName()); holder != nil {
 		cell.Busy = holder.Busy()

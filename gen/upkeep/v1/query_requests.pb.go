@@ -1307,9 +1307,15 @@ type FleetStatus_Summary struct {
 	// Available, Progressing and Degraded.
 	Conditions []*Condition `protobuf:"bytes,9,rep,name=conditions,proto3" json:"conditions,omitempty"`
 	// The distinct problems, commonest first; 100 at most.
-	Causes        []*Cause `protobuf:"bytes,10,rep,name=causes,proto3" json:"causes,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Causes []*Cause `protobuf:"bytes,10,rep,name=causes,proto3" json:"causes,omitempty"`
+	// How many are Up and in service, yet Available is False.
+	UpNotAvailable int32 `protobuf:"varint,11,opt,name=up_not_available,json=upNotAvailable,proto3" json:"up_not_available,omitempty"`
+	// How many are Up, yet Available or Degraded is Unknown.
+	UpConditionUnknown int32 `protobuf:"varint,12,opt,name=up_condition_unknown,json=upConditionUnknown,proto3" json:"up_condition_unknown,omitempty"`
+	// The distinct reasons why Degraded is Unknown, such as an expired report, in the order and bounds of `causes`.
+	DegradedUnknownCauses []*Cause `protobuf:"bytes,13,rep,name=degraded_unknown_causes,json=degradedUnknownCauses,proto3" json:"degraded_unknown_causes,omitempty"`
+	unknownFields         protoimpl.UnknownFields
+	sizeCache             protoimpl.SizeCache
 }
 
 func (x *FleetStatus_Summary) Reset() {
@@ -1412,6 +1418,27 @@ func (x *FleetStatus_Summary) GetCauses() []*Cause {
 	return nil
 }
 
+func (x *FleetStatus_Summary) GetUpNotAvailable() int32 {
+	if x != nil {
+		return x.UpNotAvailable
+	}
+	return 0
+}
+
+func (x *FleetStatus_Summary) GetUpConditionUnknown() int32 {
+	if x != nil {
+		return x.UpConditionUnknown
+	}
+	return 0
+}
+
+func (x *FleetStatus_Summary) GetDegradedUnknownCauses() []*Cause {
+	if x != nil {
+		return x.DegradedUnknownCauses
+	}
+	return nil
+}
+
 // One target in short.
 type FleetStatus_Cell struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1428,9 +1455,15 @@ type FleetStatus_Cell struct {
 	// It is Degraded.
 	Degraded bool `protobuf:"varint,6,opt,name=degraded,proto3" json:"degraded,omitempty"`
 	// It has unfinished work that is not under way.
-	Waiting       bool `protobuf:"varint,7,opt,name=waiting,proto3" json:"waiting,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Waiting bool `protobuf:"varint,7,opt,name=waiting,proto3" json:"waiting,omitempty"`
+	// Available is False, which it can be on a target that is Up.
+	NotAvailable bool `protobuf:"varint,8,opt,name=not_available,json=notAvailable,proto3" json:"not_available,omitempty"`
+	// Available is Unknown.
+	AvailableUnknown bool `protobuf:"varint,9,opt,name=available_unknown,json=availableUnknown,proto3" json:"available_unknown,omitempty"`
+	// Degraded is Unknown, as when a report has expired.
+	DegradedUnknown bool `protobuf:"varint,10,opt,name=degraded_unknown,json=degradedUnknown,proto3" json:"degraded_unknown,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *FleetStatus_Cell) Reset() {
@@ -1512,6 +1545,27 @@ func (x *FleetStatus_Cell) GetWaiting() bool {
 	return false
 }
 
+func (x *FleetStatus_Cell) GetNotAvailable() bool {
+	if x != nil {
+		return x.NotAvailable
+	}
+	return false
+}
+
+func (x *FleetStatus_Cell) GetAvailableUnknown() bool {
+	if x != nil {
+		return x.AvailableUnknown
+	}
+	return false
+}
+
+func (x *FleetStatus_Cell) GetDegradedUnknown() bool {
+	if x != nil {
+		return x.DegradedUnknown
+	}
+	return false
+}
+
 var File_upkeep_v1_query_requests_proto protoreflect.FileDescriptor
 
 const file_upkeep_v1_query_requests_proto_rawDesc = "" +
@@ -1577,14 +1631,14 @@ const file_upkeep_v1_query_requests_proto_rawDesc = "" +
 	"\x15GetFleetStatusRequest\x12 \n" +
 	"\bselector\x18\x01 \x01(\tB\x04\xe8\xbc$\x02R\bselector\x12\x1f\n" +
 	"\bgroup_by\x18\x02 \x01(\tB\x04\xe8\xbc$\bR\agroupBy\x12'\n" +
-	"\x0finclude_targets\x18\x03 \x01(\bR\x0eincludeTargets\"\xf4\x05\n" +
+	"\x0finclude_targets\x18\x03 \x01(\bR\x0eincludeTargets\"\x97\b\n" +
 	"\vFleetStatus\x128\n" +
 	"\asummary\x18\x01 \x01(\v2\x1e.upkeep.v1.FleetStatus.SummaryR\asummary\x126\n" +
 	"\x06groups\x18\x02 \x03(\v2\x1e.upkeep.v1.FleetStatus.SummaryR\x06groups\x125\n" +
 	"\atargets\x18\x03 \x03(\v2\x1b.upkeep.v1.FleetStatus.CellR\atargets\x12\x1d\n" +
 	"\n" +
 	"label_keys\x18\x04 \x03(\tR\tlabelKeys\x12\x16\n" +
-	"\x06cursor\x18\x05 \x01(\tR\x06cursor\x1a\xa9\x02\n" +
+	"\x06cursor\x18\x05 \x01(\tR\x06cursor\x1a\xcf\x03\n" +
 	"\aSummary\x12\x14\n" +
 	"\x05value\x18\x01 \x01(\tR\x05value\x12\x14\n" +
 	"\x05total\x18\x02 \x01(\x05R\x05total\x12\x0e\n" +
@@ -1598,7 +1652,10 @@ const file_upkeep_v1_query_requests_proto_rawDesc = "" +
 	"conditions\x18\t \x03(\v2\x14.upkeep.v1.ConditionR\n" +
 	"conditions\x12(\n" +
 	"\x06causes\x18\n" +
-	" \x03(\v2\x10.upkeep.v1.CauseR\x06causes\x1a\xd8\x01\n" +
+	" \x03(\v2\x10.upkeep.v1.CauseR\x06causes\x12(\n" +
+	"\x10up_not_available\x18\v \x01(\x05R\x0eupNotAvailable\x120\n" +
+	"\x14up_condition_unknown\x18\f \x01(\x05R\x12upConditionUnknown\x12H\n" +
+	"\x17degraded_unknown_causes\x18\r \x03(\v2\x10.upkeep.v1.CauseR\x15degradedUnknownCauses\x1a\xd5\x02\n" +
 	"\x04Cell\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value\x126\n" +
@@ -1606,7 +1663,11 @@ const file_upkeep_v1_query_requests_proto_rawDesc = "" +
 	"\x0eout_of_service\x18\x04 \x01(\bR\foutOfService\x12\x12\n" +
 	"\x04busy\x18\x05 \x01(\bR\x04busy\x12\x1a\n" +
 	"\bdegraded\x18\x06 \x01(\bR\bdegraded\x12\x18\n" +
-	"\awaiting\x18\a \x01(\bR\awaiting\"\xec\x02\n" +
+	"\awaiting\x18\a \x01(\bR\awaiting\x12#\n" +
+	"\rnot_available\x18\b \x01(\bR\fnotAvailable\x12+\n" +
+	"\x11available_unknown\x18\t \x01(\bR\x10availableUnknown\x12)\n" +
+	"\x10degraded_unknown\x18\n" +
+	" \x01(\bR\x0fdegradedUnknown\"\xec\x02\n" +
 	"\x11ListEventsRequest\x12$\n" +
 	"\tpage_size\x18\x01 \x01(\x05B\a\xbaH\x04\x1a\x02(\x00R\bpageSize\x12\x1d\n" +
 	"\n" +
@@ -1706,12 +1767,13 @@ var file_upkeep_v1_query_requests_proto_depIdxs = []int32{
 	30, // 16: upkeep.v1.PlanFilesResponse.ForecastsEntry.value:type_name -> upkeep.v1.Forecast
 	31, // 17: upkeep.v1.FleetStatus.Summary.conditions:type_name -> upkeep.v1.Condition
 	32, // 18: upkeep.v1.FleetStatus.Summary.causes:type_name -> upkeep.v1.Cause
-	33, // 19: upkeep.v1.FleetStatus.Cell.health:type_name -> upkeep.v1.TargetStatus.Health
-	20, // [20:20] is the sub-list for method output_type
-	20, // [20:20] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	32, // 19: upkeep.v1.FleetStatus.Summary.degraded_unknown_causes:type_name -> upkeep.v1.Cause
+	33, // 20: upkeep.v1.FleetStatus.Cell.health:type_name -> upkeep.v1.TargetStatus.Health
+	21, // [21:21] is the sub-list for method output_type
+	21, // [21:21] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_upkeep_v1_query_requests_proto_init() }

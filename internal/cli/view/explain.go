@@ -86,6 +86,9 @@ func (p *Printer) FleetStatus(status *pb.FleetStatus, label string, now time.Tim
 	all := status.GetSummary()
 	p.Linef("%s: %d up, %d down, %d unknown; %d out of service, %d busy, %d degraded", fleet.Plural(all.GetTotal(), "target"),
 		all.GetUp(), all.GetDown(), all.GetUnknown(), all.GetOutOfService(), all.GetBusy(), all.GetDegraded())
+	if all.GetUpNotAvailable() > 0 || all.GetUpConditionUnknown() > 0 {
+		p.Linef("Of those up: %d not available, %d with a condition unknown", all.GetUpNotAvailable(), all.GetUpConditionUnknown())
+	}
 	p.conditions(all.GetConditions(), now)
 	if len(status.GetGroups()) > 0 {
 		p.Heading("By " + label)
@@ -98,6 +101,8 @@ func (p *Printer) FleetStatus(status *pb.FleetStatus, label string, now time.Tim
 		table.Flush()
 	}
 	p.causes(all.GetCauses())
+	// The merged Degraded hides these as soon as one target is degraded.
+	p.causesUnder("Not known whether degraded", all.GetDegradedUnknownCauses())
 }
 
 func (p *Printer) conditions(conditions []*pb.Condition, now time.Time) {
@@ -112,9 +117,11 @@ func (p *Printer) conditions(conditions []*pb.Condition, now time.Time) {
 	table.Flush()
 }
 
-func (p *Printer) causes(causes []*pb.Cause) {
+func (p *Printer) causes(causes []*pb.Cause) { p.causesUnder("Problems", causes) }
+
+func (p *Printer) causesUnder(heading string, causes []*pb.Cause) {
 	if len(causes) > 0 {
-		p.Heading("Problems")
+		p.Heading(heading)
 	}
 	for _, cause := range causes {
 		p.Blockf(2, "%s", CauseText(cause))

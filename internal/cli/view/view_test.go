@@ -79,3 +79,16 @@ func TestAPipeGetsALineForEachPhase(t *testing.T) {
 	}
 	require.Equal(t, "in 3s\ndone\n", out.String())
 }
+
+func TestTheFleetsStatusDoesNotPassUpOffAsWell(t *testing.T) {
+	show := func(all *pb.FleetStatus_Summary) string {
+		return printed(t, func(p *Printer) { p.FleetStatus(&pb.FleetStatus{Summary: all}, "", time.Now()) })
+	}
+	require.Equal(t, 1, strings.Count(show(&pb.FleetStatus_Summary{Total: 3, Up: 3}), "\n"))
+	out := show(&pb.FleetStatus_Summary{
+		Total: 3, Up: 3, UpNotAvailable: 2, UpConditionUnknown: 1,
+		DegradedUnknownCauses: []*pb.Cause{{Reason: "Expired", Message: "too old", Count: 1, Targets: []string{"a"}}},
+	})
+	require.Contains(t, out, "Of those up: 2 not available, 1 with a condition unknown")
+	require.Regexp(t, `Not known whether degraded.*\n +a: Expired: too old`, out)
+}

@@ -2,7 +2,7 @@ import type { Condition, FleetStatusCell, Operation, Rollout } from '@upkeep/cli
 import { words } from './format';
 
 /** Each tone has a shape as well as a colour. */
-export type Tone = 'ok' | 'busy' | 'waiting' | 'held' | 'warn' | 'bad' | 'unknown' | 'off';
+export type Tone = 'ok' | 'busy' | 'waiting' | 'held' | 'lacking' | 'warn' | 'bad' | 'unknown' | 'unsure' | 'off';
 
 export interface Look {
   tone: Tone;
@@ -53,7 +53,10 @@ export const cellStates = [
   { tone: 'warn', label: 'Degraded', holds: (cell) => cell.degraded },
   { tone: 'busy', label: 'Busy', holds: (cell) => cell.busy },
   { tone: 'held', label: 'Out of service', holds: (cell) => cell.outOfService },
+  // Health and being out of service merge into Available, so it is news only where they are well.
+  { tone: 'lacking', label: 'Not available', holds: (cell) => cell.notAvailable && cell.health === 'UP' && !cell.outOfService },
   { tone: 'unknown', label: 'Unknown', holds: (cell) => cell.health !== 'UP' && cell.health !== 'DOWN' },
+  { tone: 'unsure', label: 'Condition unknown', holds: (cell) => cell.degradedUnknown || (cell.availableUnknown && cell.health === 'UP') },
   { tone: 'waiting', label: 'Work queued', holds: (cell) => cell.waiting },
   { tone: 'ok', label: 'Up', holds: (cell) => cell.health === 'UP' },
 ] satisfies (Look & { holds: (cell: FleetStatusCell) => boolean })[];

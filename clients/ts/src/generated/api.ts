@@ -116,6 +116,12 @@ export interface components {
             degraded: boolean;
             /** @description It has unfinished work that is not under way. */
             waiting: boolean;
+            /** @description Available is False, which it can be on a target that is Up. */
+            notAvailable: boolean;
+            /** @description Available is Unknown. */
+            availableUnknown: boolean;
+            /** @description Degraded is Unknown, as when a report has expired. */
+            degradedUnknown: boolean;
         };
         /** @description The state of some targets. */
         FleetStatusSummary: {
@@ -160,6 +166,18 @@ export interface components {
             conditions: components["schemas"]["Condition"][];
             /** @description The distinct problems, commonest first; 100 at most. */
             causes: components["schemas"]["Cause"][];
+            /**
+             * Format: int32
+             * @description How many are Up and in service, yet Available is False.
+             */
+            upNotAvailable: number;
+            /**
+             * Format: int32
+             * @description How many are Up, yet Available or Degraded is Unknown.
+             */
+            upConditionUnknown: number;
+            /** @description The distinct reasons why Degraded is Unknown, such as an expired report, in the order and bounds of `causes`. */
+            degradedUnknownCauses: components["schemas"]["Cause"][];
         };
         /** @description One target's turn. */
         ForecastEntry: {

@@ -38,7 +38,7 @@ export function Attention({ fleet, rollouts }: { fleet: Live<FleetStatus>; rollo
       ...rolloutConcerns([...(rollouts.data ?? []), ...(failed.data ?? [])], now()),
       ...(services.data ?? []),
       ...targetConcerns(fleet.data?.targets ?? [], fleet.data?.summary?.causes ?? []),
-      ...reportConcerns(fleet.data?.summary?.conditions ?? []),
+      ...reportConcerns(fleet.data?.targets ?? [], fleet.data?.summary),
     ]),
   );
   const [shown, more] = useShowMore(concerns, 6);

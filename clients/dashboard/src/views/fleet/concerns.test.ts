@@ -1,7 +1,8 @@
-import type { FleetStatusCell, Gate, Input, Rollout } from '@upkeep/client';
+import type { FleetStatusCell, FleetStatusSummary, Gate, Input, Rollout } from '@upkeep/client';
 import { expect, test } from 'vitest';
 import { day } from '../../core/format';
-import { gateConcerns, rolloutConcerns, targetConcerns, withoutRepeats } from './concerns';
+import { cellLook } from '../../core/looks';
+import { gateConcerns, reportConcerns, rolloutConcerns, targetConcerns, withoutRepeats } from './concerns';
 
 const cell = (name: string, state: Partial<FleetStatusCell>): FleetStatusCell => ({
   name,
@@ -11,6 +12,9 @@ const cell = (name: string, state: Partial<FleetStatusCell>): FleetStatusCell =>
   busy: false,
   degraded: false,
   waiting: false,
+  notAvailable: false,
+  availableUnknown: false,
+  degradedUnknown: false,
   ...state,
 });
 
@@ -64,4 +68,26 @@ test('a gate is a concern only if reading it gave no value', () => {
   const statuses = { broken: { readTime }, shut: { readTime, value: 0 }, open: { readTime, value: 1, open: true }, new: {} };
   const gates = Object.entries(statuses).map(([name, status]) => ({ name, status }) as unknown as Gate);
   expect(gateConcerns(gates).map(({ resource }) => resource?.name)).toEqual(['broken']);
+});
+
+test.each<[Partial<FleetStatusCell>, string, string]>([
+  [{}, 'ok', 'Up'],
+  [{ notAvailable: true, waiting: true }, 'lacking', 'Not available, Work queued, Up'],
+  [{ availableUnknown: true }, 'unsure', 'Condition unknown, Up'],
+  [{ degradedUnknown: true }, 'unsure', 'Condition unknown, Up'],
+  [{ notAvailable: true, outOfService: true }, 'held', 'Out of service, Up'],
+  [{ notAvailable: true, health: 'DOWN' }, 'bad', 'Down'],
+  [{ availableUnknown: true, health: 'UNKNOWN' }, 'unknown', 'Unknown'],
+])('only a target that is known to be well is green: %j', (state, tone, label) => {
+  expect(cellLook(cell('a', state))).toEqual({ tone, label });
+});
+
+test('an expired report is a concern while another target is degraded', () => {
+  const summary = {
+    conditions: [{ type: 'Degraded', status: 'True' }],
+    degradedUnknownCauses: [{ reason: 'Expired', message: 'the last report has expired', count: 1, targets: ['b'] }],
+  } as FleetStatusSummary;
+  expect(reportConcerns([cell('a', { degraded: true }), cell('b', { degradedUnknown: true })], summary)).toMatchObject([
+    { targets: { names: ['b'] }, detail: 'the last report has expired' },
+  ]);
 });

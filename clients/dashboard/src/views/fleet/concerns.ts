@@ -1,4 +1,4 @@
-import type { Cause, Condition, FleetStatusCell, Gate, Rollout } from '@upkeep/client';
+import type { Cause, Condition, FleetStatusCell, FleetStatusSummary, Gate, Rollout } from '@upkeep/client';
 import { day, gist, number, plural, words } from '../../core/format';
 import type { Kind } from '../../core/links';
 import { degradation, type Tone } from '../../core/looks';
@@ -13,7 +13,7 @@ export interface Concern {
   since?: string | undefined;
 }
 
-const severity: Tone[] = ['bad', 'warn', 'held', 'unknown'];
+const severity: Tone[] = ['bad', 'warn', 'held', 'unknown', 'unsure'];
 
 export const worstFirst = (concerns: Concern[]) => concerns.toSorted((a, b) => severity.indexOf(a.tone) - severity.indexOf(b.tone));
 
@@ -117,16 +117,20 @@ export function targetConcerns(cells: FleetStatusCell[], causes: Cause[]): Conce
   return [...troubles, ...causeConcerns(cells, causes)];
 }
 
-/** A report that has expired shows in no cell and in no cause, but only in the conditions of the whole selection. */
-export function reportConcerns(conditions: Condition[]): Concern[] {
-  return conditions
-    .filter(({ type, status, reason }) => type === 'Degraded' && status === 'Unknown' && reason !== 'NoTargets')
-    .map(({ message, lastTransitionTime }) => ({
-      tone: 'unknown',
+/** Goes by the cells, since one degraded target hides every expired report in the conditions of the whole selection. */
+export function reportConcerns(cells: FleetStatusCell[], summary: FleetStatusSummary | undefined): Concern[] {
+  const names = cells.filter((cell) => cell.degradedUnknown).map(({ name }) => name);
+  if (names.length === 0) return [];
+  const [cause, ...others] = summary?.degradedUnknownCauses ?? [];
+  return [
+    {
+      tone: 'unsure',
       title: 'Not known whether degraded',
-      detail: message,
-      since: lastTransitionTime,
-    }));
+      targets: { names, count: names.length },
+      detail: others.length > 0 ? `Different causes, such as: ${cause?.message ?? ''}` : cause?.message,
+      since: summary?.conditions.find(({ type, status }) => type === 'Degraded' && status === 'Unknown')?.lastTransitionTime,
+    },
+  ];
 }
 
 /** A gate that a value shuts is doing its job. One that has no value holds work back until somebody mends it. */
