@@ -1,6 +1,8 @@
 import { expect } from '@playwright/test';
 import { card, test } from './fixtures';
 
+test.use({ siteName: 'fleet' });
+
 test('a target that is Up but not known to be well is not green', async ({ page, site }) => {
   const reports = [
     { name: 'sick', type: 'RaidDegraded', status: 'True', ttl: '1h' },
@@ -17,4 +19,15 @@ test('a target that is Up but not known to be well is not green', async ({ page,
   await expect(row.getByRole('link')).toHaveText(['unheard']);
   await page.getByRole('button', { name: '1 not available' }).click();
   await expect(card(page, 'Map').getByRole('link')).toHaveText(['unmounted']);
+});
+
+test('an operation that fails before any attempt needs attention', async ({ page, site }) => {
+  await site.apply(
+    { target: { name: 'frozen', labels: { group: 'late' } } },
+    { freeze: { name: 'late', spec: { selector: 'group=late', reason: 'incident' } } },
+  );
+  await page.goto('/#/?selector=group%3Dlate');
+  await expect(page.getByText('Nothing needs attention')).toBeVisible();
+  await site.apply({ operation: { name: 'too-late', spec: { target: 'frozen', steps: [{ sleep: { duration: '1h' } }], deadline: '1s' } } });
+  await expect(card(page, 'Needs attention')).toContainText('Operation failed too-late on frozen');
 });

@@ -12,6 +12,7 @@ import { Relative } from '../../ui/time';
 import {
   degradedConcerns,
   gateConcerns,
+  operationConcerns,
   reportConcerns,
   rolloutConcerns,
   targetConcerns,
@@ -30,20 +31,25 @@ async function readServiceConcerns(options: CallOptions): Promise<Concern[]> {
   ];
 }
 
-export function Attention({ fleet, rollouts }: { fleet: Live<FleetStatus>; rollouts: Live<Rollout[]> }) {
+const readFailedOperations = (options: CallOptions) => api.listOperations({ state: 'FAILED', newestFirst: true, pageSize: 200 }, options);
+
+export function Attention({ fleet, rollouts, selector }: { fleet: Live<FleetStatus>; rollouts: Live<Rollout[]>; selector: string }) {
   const failed = useLive('', (options) => listAll(api.listRollouts, { state: 'FAILED' }, options), { on: ['Rollout'] });
   const services = useLive('', readServiceConcerns, { on: ['Backend', 'Remedy', 'Schedule', 'Notifier', 'Gate'] });
-  const concerns = worstFirst(
-    withoutRepeats([
-      ...rolloutConcerns([...(rollouts.data ?? []), ...(failed.data ?? [])], now()),
-      ...(services.data ?? []),
-      ...targetConcerns(fleet.data?.targets ?? [], fleet.data?.summary?.causes ?? []),
-      ...reportConcerns(fleet.data?.targets ?? [], fleet.data?.summary),
-    ]),
-  );
+  const operations = useLive('', readFailedOperations, { on: ['Operation'] });
+  const cells = fleet.data?.targets ?? [];
+  const told = withoutRepeats([
+    ...rolloutConcerns([...(rollouts.data ?? []), ...(failed.data ?? [])], now()),
+    ...(services.data ?? []),
+    ...targetConcerns(cells, fleet.data?.summary?.causes ?? []),
+    ...reportConcerns(cells, fleet.data?.summary),
+  ]);
+  const untold = operations.data && fleet.data ? operationConcerns(operations.data, { cells, selector, told, now: now() }) : [];
+  const concerns = worstFirst([...told, ...untold]);
   const [shown, more] = useShowMore(concerns, 6);
-  const failure = [failed, services].find(({ error }) => error !== undefined && !isOutage(error));
-  const known = !stale.value && [fleet, rollouts, failed, services].every(({ data, error }) => data !== undefined && error === undefined);
+  const failure = [failed, services, operations].find(({ error }) => error !== undefined && !isOutage(error));
+  const known =
+    !stale.value && [fleet, rollouts, failed, services, operations].every(({ data, error }) => data !== undefined && error === undefined);
   return (
     <Card title="Needs attention" tools={concerns.length > 0 && <span class="count">{concerns.length}</span>}>
       {failure && <Problem error={failure.error} />}
@@ -63,13 +69,14 @@ export function Attention({ fleet, rollouts }: { fleet: Live<FleetStatus>; rollo
   );
 }
 
-function ConcernRow({ concern: { tone, title, detail, resource, targets, since } }: { concern: Concern }) {
+function ConcernRow({ concern: { tone, title, detail, resource, targets, since, href } }: { concern: Concern }) {
   return (
     <li>
       <Mark tone={tone} />
       <div>
         <p>
           <strong>{title}</strong> {resource && <Link {...resource} />}
+          {href && <a href={href}>See them all</a>}
           {resource && targets && <span class="muted"> on </span>}
           {targets && <TargetNames {...targets} />}
         </p>

@@ -1,8 +1,8 @@
-import type { FleetStatusCell, FleetStatusSummary, Gate, Input, Rollout } from '@upkeep/client';
+import type { FleetStatusCell, FleetStatusSummary, Gate, Input, Operation, Rollout } from '@upkeep/client';
 import { expect, test } from 'vitest';
 import { day } from '../../core/format';
 import { cellLook } from '../../core/looks';
-import { gateConcerns, reportConcerns, rolloutConcerns, targetConcerns, withoutRepeats } from './concerns';
+import { gateConcerns, operationConcerns, reportConcerns, rolloutConcerns, targetConcerns, withoutRepeats } from './concerns';
 
 const cell = (name: string, state: Partial<FleetStatusCell>): FleetStatusCell => ({
   name,
@@ -90,4 +90,41 @@ test('an expired report is a concern while another target is degraded', () => {
   expect(reportConcerns([cell('a', { degraded: true }), cell('b', { degradedUnknown: true })], summary)).toMatchObject([
     { targets: { names: ['b'] }, detail: 'the last report has expired' },
   ]);
+});
+
+const failure = (name: string, target: string, status: Input<Operation['status']> = {}) =>
+  ({
+    name,
+    spec: { target },
+    status: { endTime: new Date(day).toISOString(), errorCount: 0, attemptCount: 0, rollout: '', ...status },
+  }) as unknown as Operation;
+
+test('a failed operation is a concern for a day, unless its target or its rollout shows it', () => {
+  const cells = [cell('fine', {}), cell('sick', { degraded: true, outOfService: true })];
+  const told = rolloutConcerns([rollout('patch', { state: 'HALTED' })], day);
+  const operations = [
+    failure('never-began', 'fine'),
+    failure('sick-for-another-reason', 'sick', { disruptive: true }),
+    failure('counted-on-target', 'sick', { attemptCount: 1, errorCount: 1 }),
+    failure('left-it-out', 'sick', { attemptCount: 1, disruptive: true }),
+    failure('member', 'fine', { rollout: 'patch' }),
+    failure('member-of-unlisted', 'fine', { rollout: 'cancelled' }),
+    failure('not-on-the-map', 'other'),
+    failure('old', 'fine', { endTime: new Date(0).toISOString() }),
+  ];
+  const listed = (selector: string) =>
+    operationConcerns({ operations, nextPageToken: 'older' }, { cells, selector, told, now: day }).map(({ resource }) => resource?.name);
+  expect(listed('role=db')).toEqual(['never-began', 'sick-for-another-reason', 'member-of-unlisted']);
+  expect(listed('')).toEqual([...listed('role=db'), 'not-on-the-map']);
+});
+
+test('failed operations take few rows, and those left out are not passed over in silence', () => {
+  const operations = Array.from({ length: 8 }, (_, index) => failure(`op-${String(index)}`, 'a', { rollout: 'patch' }));
+  const titles = (nextPageToken: string, rollouts: Rollout[] = []) =>
+    operationConcerns({ operations, nextPageToken }, { cells: [], selector: '', told: rolloutConcerns(rollouts, day), now: day }).map(
+      ({ title }) => title,
+    );
+  expect(titles('').slice(4)).toEqual(['Operation failed', '3 more operations failed']);
+  expect(titles('older').at(-1)).toBe('At least 3 more operations failed');
+  expect(titles('older', [rollout('patch', { state: 'HALTED' })])).toEqual(['More operations may have failed']);
 });

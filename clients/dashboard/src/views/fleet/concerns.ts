@@ -1,6 +1,15 @@
-import type { Cause, Condition, FleetStatusCell, FleetStatusSummary, Gate, Rollout } from '@upkeep/client';
+import type {
+  Cause,
+  Condition,
+  FleetStatusCell,
+  FleetStatusSummary,
+  Gate,
+  ListOperationsResponse,
+  Operation,
+  Rollout,
+} from '@upkeep/client';
 import { day, gist, number, plural, words } from '../../core/format';
-import type { Kind } from '../../core/links';
+import { hrefOf, type Kind } from '../../core/links';
 import { degradation, type Tone } from '../../core/looks';
 
 /** Something that a person should look at. */
@@ -11,6 +20,8 @@ export interface Concern {
   resource?: { kind: Kind; name: string };
   targets?: { names: string[]; count: number };
   since?: string | undefined;
+  /** Where to see what the row only counts. */
+  href?: string;
 }
 
 const severity: Tone[] = ['bad', 'warn', 'held', 'unknown', 'unsure'];
@@ -36,6 +47,44 @@ export function rolloutConcerns(rollouts: Rollout[], now: number): Concern[] {
   return rollouts
     .filter(({ status }) => (status.endTime ? now - Date.parse(status.endTime) < day : status.state === 'HALTED' || status.counts?.failing))
     .map(rolloutConcern);
+}
+
+const operationsShown = 5;
+
+/** Only an attempt marks a target: by its error, or by leaving the target out of service. */
+const showsOnTarget = ({ status }: Operation, cell: FleetStatusCell | undefined) =>
+  cell?.degraded === true && (status.errorCount > 0 || (status.disruptive && status.attemptCount > 0 && cell.outOfService));
+
+/**
+ * Gives the last day's failed operations that neither their target nor a concern in `told` shows.
+ * With a selector, `cells` bound them. Without one, a failure outlives its target.
+ */
+export function operationConcerns(
+  page: Pick<ListOperationsResponse, 'operations' | 'nextPageToken'>,
+  { cells, selector, told, now }: { cells: FleetStatusCell[]; selector: string; told: Concern[]; now: number },
+): Concern[] {
+  const cellOf = new Map(cells.map((cell) => [cell.name, cell]));
+  const rollouts = new Set(told.flatMap(({ resource }) => (resource?.kind === 'Rollout' ? [resource.name] : [])));
+  const age = ({ status }: Operation) => now - Date.parse(status.endTime ?? '');
+  const recent = page.operations.filter((operation) => age(operation) < day);
+  const untold = recent
+    .filter(({ spec, status }) => (!selector || cellOf.has(spec.target)) && !rollouts.has(status.rollout))
+    .filter((operation) => !showsOnTarget(operation, cellOf.get(operation.spec.target)))
+    .sort((a, b) => age(a) - age(b));
+  const concerns = untold.slice(0, operationsShown).map(({ name, spec, status }): Concern => ({
+    tone: 'bad',
+    title: 'Operation failed',
+    resource: { kind: 'Operation', name },
+    targets: { names: [spec.target], count: 1 },
+    detail: status.message,
+    since: status.endTime,
+  }));
+  const left = untold.length - concerns.length;
+  // A large rollout's failures can fill the page, and push others of the same day off it.
+  const cut = page.nextPageToken !== '' && recent.at(-1) === page.operations.at(-1);
+  if (left === 0 && !cut) return concerns;
+  const title = left > 0 ? `${cut ? 'At least ' : ''}${plural(left, 'more operation')} failed` : 'More operations may have failed';
+  return [...concerns, { tone: left > 0 ? 'bad' : 'unknown', title, href: hrefOf('operations', '', { state: 'failed' }) }];
 }
 
 /** Says a cause once: targets that fail in the same way as a rollout are named in the rollout's concern. */

@@ -74,7 +74,7 @@ export function FleetView() {
       actions={actions}
     >
       <Columns side={side}>
-        <Attention fleet={fleet} rollouts={rollouts} />
+        <Attention fleet={fleet} rollouts={rollouts} selector={selector} />
         <Card title="Map" tools={filters}>
           <Loaded from={fleet}>
             {(data) =>
