@@ -71,10 +71,24 @@ func (c *Causes) sorted() []*causeGroup {
 	})
 }
 
-// List gives the commonest causes.
+// List gives the commonest causes. Each reason's first has a place kept, so that many messages of one reason cannot
+// crowd out another. With more reasons than places, the bound wins.
 func (c *Causes) List() []*pb.Cause {
+	groups, firsts := c.sorted(), map[string]*causeGroup{}
+	for _, group := range groups {
+		if firsts[group.reason] == nil && len(firsts) < maxCauses {
+			firsts[group.reason] = group
+		}
+	}
 	var causes []*pb.Cause
-	for _, group := range c.sorted()[:min(len(c.groups), maxCauses)] {
+	spare := maxCauses - len(firsts)
+	for _, group := range groups {
+		if firsts[group.reason] != group {
+			if spare == 0 {
+				continue
+			}
+			spare--
+		}
 		causes = append(causes, &pb.Cause{Reason: group.reason, Message: group.message, Count: fleet.Int32(group.targets.Count), Targets: group.targets.First})
 	}
 	return causes

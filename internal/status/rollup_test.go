@@ -47,3 +47,33 @@ func TestASummaryIsBoundedExactAndIndependentOfOrder(t *testing.T) {
 		}
 	}
 }
+
+func TestTheCutKeepsACauseOfEachReason(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 3))
+	// listed gives the first target of each cause that is kept, of 150 lone causes and three more.
+	listed := func(reason func(int) string) (targets []string) {
+		problems := [][3]string{{"y1", "Timeout", "slow"}, {"y2", "Timeout", "slow"}, {"z1", "Overdue", "late"}, {"z2", "Overdue", "later"}}
+		for index := range 150 {
+			problems = append(problems, [3]string{fmt.Sprintf("a%03d", index), reason(index), fmt.Sprint("serial ", index)})
+		}
+		var causes status.Causes
+		for _, index := range random.Perm(len(problems)) {
+			causes.Add(problems[index][0], problems[index][1], problems[index][2])
+		}
+		for _, cause := range causes.List() {
+			targets = append(targets, cause.GetTargets()[0])
+		}
+		return targets
+	}
+	ending := func(last string) []string {
+		wanted := []string{"y1"}
+		for index := range 98 {
+			wanted = append(wanted, fmt.Sprintf("a%03d", index))
+		}
+		return append(wanted, last)
+	}
+	for range 20 {
+		require.Equal(t, ending("z1"), listed(func(int) string { return "DiskFailing" }))
+		require.Equal(t, ending("a098"), listed(func(index int) string { return fmt.Sprint("Reason", index) }), "the bound holds")
+	}
+}

@@ -1306,7 +1306,7 @@ type FleetStatus_Summary struct {
 	Degraded int32 `protobuf:"varint,8,opt,name=degraded,proto3" json:"degraded,omitempty"`
 	// Available, Progressing and Degraded.
 	Conditions []*Condition `protobuf:"bytes,9,rep,name=conditions,proto3" json:"conditions,omitempty"`
-	// The distinct problems, commonest first; 100 at most.
+	// The distinct problems, commonest first; 100 at most, keeping one of each reason as far as that allows.
 	Causes []*Cause `protobuf:"bytes,10,rep,name=causes,proto3" json:"causes,omitempty"`
 	// How many are Up and in service, yet Available is False.
 	UpNotAvailable int32 `protobuf:"varint,11,opt,name=up_not_available,json=upNotAvailable,proto3" json:"up_not_available,omitempty"`

@@ -164,7 +164,7 @@ export interface components {
             degraded: number;
             /** @description Available, Progressing and Degraded. */
             conditions: components["schemas"]["Condition"][];
-            /** @description The distinct problems, commonest first; 100 at most. */
+            /** @description The distinct problems, commonest first; 100 at most, keeping one of each reason as far as that allows. */
             causes: components["schemas"]["Cause"][];
             /**
              * Format: int32
