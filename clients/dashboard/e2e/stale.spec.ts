@@ -31,5 +31,5 @@ test('a target that is Up needs attention if a report on it is bad or has expire
   await site.api.setTargetCondition({ name, type: 'MountAvailable', status: 'False', message: '/data is not mounted', ttl: '1h' });
   await expect(card(page, 'Needs attention')).toContainText('/data is not mounted');
   await site.api.setTargetCondition({ name, type: 'RaidDegraded', status: 'False', ttl: '1s' });
-  await expect(card(page, 'Needs attention')).toContainText('reported: the last report has expired');
+  await expect(card(page, 'Needs attention')).toContainText(/whether degraded reported\s*the last report has expired/);
 });
