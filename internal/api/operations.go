@@ -67,7 +67,10 @@ func (s *Service) ListOperations(ctx context.Context, request *pb.ListOperations
 		return nil, err
 	}
 	reply, wanted := &pb.ListOperationsResponse{}, page.byID(request.GetNewestFirst())
-	pick := store.OperationFilter{Target: request.GetTarget(), Rollout: request.GetRollout(), State: request.GetState(), Selector: fleet.SelectorOf(request.GetSelector())}
+	pick := store.OperationFilter{
+		Target: request.GetTarget(), Rollout: request.GetRollout(), State: request.GetState(),
+		Selector: fleet.SelectorOf(request.GetSelector()), MinEndTime: fleet.Time(request.GetMinEndTime()),
+	}
 	found, err := read(ctx, s, func(view status.View) (found []listed, _ error) {
 		reply.Cursor = formatCursor(view.World.LastEventID)
 		for _, op := range unfinished(view.World, pick, wanted) {
@@ -99,7 +102,7 @@ func (s *Service) ListOperations(ctx context.Context, request *pb.ListOperations
 }
 
 func unfinished(world *state.World, pick store.OperationFilter, page store.Page) (found []*fleet.Operation) {
-	if fleet.IsFinal(pick.State) {
+	if fleet.IsFinal(pick.State) || !pick.MinEndTime.IsZero() {
 		return nil
 	}
 	var (

@@ -49,6 +49,7 @@ type OperationFilter struct {
 	Target, Rollout string
 	State           pb.OperationStatus_State
 	Selector        fleet.Selector
+	MinEndTime      time.Time
 }
 
 // FinishedOperations lists the operations that have ended.
@@ -58,6 +59,9 @@ func (s *Store) FinishedOperations(ctx context.Context, pick OperationFilter, pa
 	f.equal("rollout", pick.Rollout)
 	if pick.State != pb.OperationStatus_STATE_UNSPECIFIED {
 		f.equal("state", pick.State.String())
+	}
+	if !pick.MinEndTime.IsZero() {
+		f.where("end_time >= ?", pick.MinEndTime)
 	}
 	for _, requirement := range pick.Selector.Requirements() {
 		f.labelled(requirement)

@@ -4,9 +4,11 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	pb "github.com/upkeep/upkeep/gen/upkeep/v1"
 	"github.com/upkeep/upkeep/internal/testing/upkeeptest"
@@ -44,6 +46,12 @@ func TestPagesOfOperationsJoinTheLiveAndTheFinishedUnderEveryFilter(t *testing.T
 	require.Equal(t, "bd", list(&pb.ListOperationsRequest{Target: "t1"}))
 	require.Equal(t, "ae", list(&pb.ListOperationsRequest{State: pb.OperationStatus_SUCCEEDED}))
 	require.Equal(t, "d", list(&pb.ListOperationsRequest{State: pb.OperationStatus_PENDING}))
+	_, err := s.CancelOperation(t.Context(), &pb.CancelOperationRequest{Name: "d"})
+	require.NoError(t, err)
+	require.Equal(t, "acde", list(&pb.ListOperationsRequest{MinEndTime: s.Operation("a").GetStartTime()}))
+	lastEnd := s.Operation("d").GetEndTime()
+	require.Contains(t, list(&pb.ListOperationsRequest{MinEndTime: lastEnd}), "d")
+	require.Empty(t, list(&pb.ListOperationsRequest{MinEndTime: timestamppb.New(lastEnd.AsTime().Add(time.Microsecond))}))
 	for selector, wanted := range map[string]string{
 		"team=db": "ab", "team in (db,web)": "abc", "team!=db": "cde", "team": "abc", "!team": "de", "size>4": "bc", "size<9,team": "ab",
 	} {

@@ -11,6 +11,7 @@ import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	fieldmaskpb "google.golang.org/protobuf/types/known/fieldmaskpb"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -982,7 +983,9 @@ type ListOperationsRequest struct {
 	// Only those that have not ended.
 	Unfinished bool `protobuf:"varint,7,opt,name=unfinished,proto3" json:"unfinished,omitempty"`
 	// Reverse the order.
-	NewestFirst   bool `protobuf:"varint,8,opt,name=newest_first,json=newestFirst,proto3" json:"newest_first,omitempty"`
+	NewestFirst bool `protobuf:"varint,8,opt,name=newest_first,json=newestFirst,proto3" json:"newest_first,omitempty"`
+	// Only those that ended at or after this time.
+	MinEndTime    *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=min_end_time,json=minEndTime,proto3" json:"min_end_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1071,6 +1074,13 @@ func (x *ListOperationsRequest) GetNewestFirst() bool {
 		return x.NewestFirst
 	}
 	return false
+}
+
+func (x *ListOperationsRequest) GetMinEndTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.MinEndTime
+	}
+	return nil
 }
 
 // The reply of ListOperations.
@@ -4978,7 +4988,7 @@ var File_upkeep_v1_resource_requests_proto protoreflect.FileDescriptor
 
 const file_upkeep_v1_resource_requests_proto_rawDesc = "" +
 	"\n" +
-	"!upkeep/v1/resource_requests.proto\x12\tupkeep.v1\x1a\x1bbuf/validate/validate.proto\x1a google/protobuf/field_mask.proto\x1a\x17upkeep/v1/backend.proto\x1a\x15upkeep/v1/event.proto\x1a\x19upkeep/v1/operation.proto\x1a\x17upkeep/v1/options.proto\x1a\x16upkeep/v1/remedy.proto\x1a\x17upkeep/v1/rollout.proto\x1a\x15upkeep/v1/rules.proto\x1a\x18upkeep/v1/schedule.proto\x1a\x16upkeep/v1/target.proto\"\xbc\x01\n" +
+	"!upkeep/v1/resource_requests.proto\x12\tupkeep.v1\x1a\x1bbuf/validate/validate.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17upkeep/v1/backend.proto\x1a\x15upkeep/v1/event.proto\x1a\x19upkeep/v1/operation.proto\x1a\x17upkeep/v1/options.proto\x1a\x16upkeep/v1/remedy.proto\x1a\x17upkeep/v1/rollout.proto\x1a\x15upkeep/v1/rules.proto\x1a\x18upkeep/v1/schedule.proto\x1a\x16upkeep/v1/target.proto\"\xbc\x01\n" +
 	"\x14CreateBackendRequest\x124\n" +
 	"\abackend\x18\x01 \x01(\v2\x12.upkeep.v1.BackendB\x06\xbaH\x03\xc8\x01\x01R\abackend\x12'\n" +
 	"\n" +
@@ -5055,7 +5065,7 @@ const file_upkeep_v1_resource_requests_proto_rawDesc = "" +
 	"\x06reason\x18\x04 \x01(\tB\b\xbaH\x05r\x03\x18\xd0\x0fR\x06reason\"5\n" +
 	"\x13GetOperationRequest\x12\x1e\n" +
 	"\x04name\x18\x01 \x01(\tB\n" +
-	"\xbaH\x03\xc8\x01\x01\xe8\xbc$\x01R\x04name\"\xc1\x02\n" +
+	"\xbaH\x03\xc8\x01\x01\xe8\xbc$\x01R\x04name\"\xff\x02\n" +
 	"\x15ListOperationsRequest\x12$\n" +
 	"\tpage_size\x18\x01 \x01(\x05B\a\xbaH\x04\x1a\x02(\x00R\bpageSize\x12\x1d\n" +
 	"\n" +
@@ -5067,7 +5077,9 @@ const file_upkeep_v1_resource_requests_proto_rawDesc = "" +
 	"\n" +
 	"unfinished\x18\a \x01(\bR\n" +
 	"unfinished\x12!\n" +
-	"\fnewest_first\x18\b \x01(\bR\vnewestFirst\"\x8e\x01\n" +
+	"\fnewest_first\x18\b \x01(\bR\vnewestFirst\x12<\n" +
+	"\fmin_end_time\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"minEndTime\"\x8e\x01\n" +
 	"\x16ListOperationsResponse\x124\n" +
 	"\n" +
 	"operations\x18\x01 \x03(\v2\x14.upkeep.v1.OperationR\n" +
@@ -5485,16 +5497,17 @@ var file_upkeep_v1_resource_requests_proto_goTypes = []any{
 	(*Target)(nil),                 // 75: upkeep.v1.Target
 	(*Operation)(nil),              // 76: upkeep.v1.Operation
 	(OperationStatus_State)(0),     // 77: upkeep.v1.OperationStatus.State
-	(*Rollout)(nil),                // 78: upkeep.v1.Rollout
-	(RolloutStatus_State)(0),       // 79: upkeep.v1.RolloutStatus.State
-	(*Schedule)(nil),               // 80: upkeep.v1.Schedule
-	(*Remedy)(nil),                 // 81: upkeep.v1.Remedy
-	(*Budget)(nil),                 // 82: upkeep.v1.Budget
-	(*Window)(nil),                 // 83: upkeep.v1.Window
-	(*Freeze)(nil),                 // 84: upkeep.v1.Freeze
-	(*Gate)(nil),                   // 85: upkeep.v1.Gate
-	(*Override)(nil),               // 86: upkeep.v1.Override
-	(*Notifier)(nil),               // 87: upkeep.v1.Notifier
+	(*timestamppb.Timestamp)(nil),  // 78: google.protobuf.Timestamp
+	(*Rollout)(nil),                // 79: upkeep.v1.Rollout
+	(RolloutStatus_State)(0),       // 80: upkeep.v1.RolloutStatus.State
+	(*Schedule)(nil),               // 81: upkeep.v1.Schedule
+	(*Remedy)(nil),                 // 82: upkeep.v1.Remedy
+	(*Budget)(nil),                 // 83: upkeep.v1.Budget
+	(*Window)(nil),                 // 84: upkeep.v1.Window
+	(*Freeze)(nil),                 // 85: upkeep.v1.Freeze
+	(*Gate)(nil),                   // 86: upkeep.v1.Gate
+	(*Override)(nil),               // 87: upkeep.v1.Override
+	(*Notifier)(nil),               // 88: upkeep.v1.Notifier
 }
 var file_upkeep_v1_resource_requests_proto_depIdxs = []int32{
 	73, // 0: upkeep.v1.CreateBackendRequest.backend:type_name -> upkeep.v1.Backend
@@ -5507,51 +5520,52 @@ var file_upkeep_v1_resource_requests_proto_depIdxs = []int32{
 	74, // 7: upkeep.v1.UpdateTargetRequest.update_mask:type_name -> google.protobuf.FieldMask
 	76, // 8: upkeep.v1.CreateOperationRequest.operation:type_name -> upkeep.v1.Operation
 	77, // 9: upkeep.v1.ListOperationsRequest.state:type_name -> upkeep.v1.OperationStatus.State
-	76, // 10: upkeep.v1.ListOperationsResponse.operations:type_name -> upkeep.v1.Operation
-	76, // 11: upkeep.v1.UpdateOperationRequest.operation:type_name -> upkeep.v1.Operation
-	74, // 12: upkeep.v1.UpdateOperationRequest.update_mask:type_name -> google.protobuf.FieldMask
-	78, // 13: upkeep.v1.CreateRolloutRequest.rollout:type_name -> upkeep.v1.Rollout
-	79, // 14: upkeep.v1.ListRolloutsRequest.state:type_name -> upkeep.v1.RolloutStatus.State
-	78, // 15: upkeep.v1.ListRolloutsResponse.rollouts:type_name -> upkeep.v1.Rollout
-	78, // 16: upkeep.v1.UpdateRolloutRequest.rollout:type_name -> upkeep.v1.Rollout
-	74, // 17: upkeep.v1.UpdateRolloutRequest.update_mask:type_name -> google.protobuf.FieldMask
-	80, // 18: upkeep.v1.CreateScheduleRequest.schedule:type_name -> upkeep.v1.Schedule
-	80, // 19: upkeep.v1.ListSchedulesResponse.schedules:type_name -> upkeep.v1.Schedule
-	80, // 20: upkeep.v1.UpdateScheduleRequest.schedule:type_name -> upkeep.v1.Schedule
-	74, // 21: upkeep.v1.UpdateScheduleRequest.update_mask:type_name -> google.protobuf.FieldMask
-	81, // 22: upkeep.v1.CreateRemedyRequest.remedy:type_name -> upkeep.v1.Remedy
-	81, // 23: upkeep.v1.ListRemediesResponse.remedies:type_name -> upkeep.v1.Remedy
-	81, // 24: upkeep.v1.UpdateRemedyRequest.remedy:type_name -> upkeep.v1.Remedy
-	74, // 25: upkeep.v1.UpdateRemedyRequest.update_mask:type_name -> google.protobuf.FieldMask
-	82, // 26: upkeep.v1.CreateBudgetRequest.budget:type_name -> upkeep.v1.Budget
-	82, // 27: upkeep.v1.ListBudgetsResponse.budgets:type_name -> upkeep.v1.Budget
-	82, // 28: upkeep.v1.UpdateBudgetRequest.budget:type_name -> upkeep.v1.Budget
-	74, // 29: upkeep.v1.UpdateBudgetRequest.update_mask:type_name -> google.protobuf.FieldMask
-	83, // 30: upkeep.v1.CreateWindowRequest.window:type_name -> upkeep.v1.Window
-	83, // 31: upkeep.v1.ListWindowsResponse.windows:type_name -> upkeep.v1.Window
-	83, // 32: upkeep.v1.UpdateWindowRequest.window:type_name -> upkeep.v1.Window
-	74, // 33: upkeep.v1.UpdateWindowRequest.update_mask:type_name -> google.protobuf.FieldMask
-	84, // 34: upkeep.v1.CreateFreezeRequest.freeze:type_name -> upkeep.v1.Freeze
-	84, // 35: upkeep.v1.ListFreezesResponse.freezes:type_name -> upkeep.v1.Freeze
-	84, // 36: upkeep.v1.UpdateFreezeRequest.freeze:type_name -> upkeep.v1.Freeze
-	74, // 37: upkeep.v1.UpdateFreezeRequest.update_mask:type_name -> google.protobuf.FieldMask
-	85, // 38: upkeep.v1.CreateGateRequest.gate:type_name -> upkeep.v1.Gate
-	85, // 39: upkeep.v1.ListGatesResponse.gates:type_name -> upkeep.v1.Gate
-	85, // 40: upkeep.v1.UpdateGateRequest.gate:type_name -> upkeep.v1.Gate
-	74, // 41: upkeep.v1.UpdateGateRequest.update_mask:type_name -> google.protobuf.FieldMask
-	86, // 42: upkeep.v1.CreateOverrideRequest.override:type_name -> upkeep.v1.Override
-	86, // 43: upkeep.v1.ListOverridesResponse.overrides:type_name -> upkeep.v1.Override
-	86, // 44: upkeep.v1.UpdateOverrideRequest.override:type_name -> upkeep.v1.Override
-	74, // 45: upkeep.v1.UpdateOverrideRequest.update_mask:type_name -> google.protobuf.FieldMask
-	87, // 46: upkeep.v1.CreateNotifierRequest.notifier:type_name -> upkeep.v1.Notifier
-	87, // 47: upkeep.v1.ListNotifiersResponse.notifiers:type_name -> upkeep.v1.Notifier
-	87, // 48: upkeep.v1.UpdateNotifierRequest.notifier:type_name -> upkeep.v1.Notifier
-	74, // 49: upkeep.v1.UpdateNotifierRequest.update_mask:type_name -> google.protobuf.FieldMask
-	50, // [50:50] is the sub-list for method output_type
-	50, // [50:50] is the sub-list for method input_type
-	50, // [50:50] is the sub-list for extension type_name
-	50, // [50:50] is the sub-list for extension extendee
-	0,  // [0:50] is the sub-list for field type_name
+	78, // 10: upkeep.v1.ListOperationsRequest.min_end_time:type_name -> google.protobuf.Timestamp
+	76, // 11: upkeep.v1.ListOperationsResponse.operations:type_name -> upkeep.v1.Operation
+	76, // 12: upkeep.v1.UpdateOperationRequest.operation:type_name -> upkeep.v1.Operation
+	74, // 13: upkeep.v1.UpdateOperationRequest.update_mask:type_name -> google.protobuf.FieldMask
+	79, // 14: upkeep.v1.CreateRolloutRequest.rollout:type_name -> upkeep.v1.Rollout
+	80, // 15: upkeep.v1.ListRolloutsRequest.state:type_name -> upkeep.v1.RolloutStatus.State
+	79, // 16: upkeep.v1.ListRolloutsResponse.rollouts:type_name -> upkeep.v1.Rollout
+	79, // 17: upkeep.v1.UpdateRolloutRequest.rollout:type_name -> upkeep.v1.Rollout
+	74, // 18: upkeep.v1.UpdateRolloutRequest.update_mask:type_name -> google.protobuf.FieldMask
+	81, // 19: upkeep.v1.CreateScheduleRequest.schedule:type_name -> upkeep.v1.Schedule
+	81, // 20: upkeep.v1.ListSchedulesResponse.schedules:type_name -> upkeep.v1.Schedule
+	81, // 21: upkeep.v1.UpdateScheduleRequest.schedule:type_name -> upkeep.v1.Schedule
+	74, // 22: upkeep.v1.UpdateScheduleRequest.update_mask:type_name -> google.protobuf.FieldMask
+	82, // 23: upkeep.v1.CreateRemedyRequest.remedy:type_name -> upkeep.v1.Remedy
+	82, // 24: upkeep.v1.ListRemediesResponse.remedies:type_name -> upkeep.v1.Remedy
+	82, // 25: upkeep.v1.UpdateRemedyRequest.remedy:type_name -> upkeep.v1.Remedy
+	74, // 26: upkeep.v1.UpdateRemedyRequest.update_mask:type_name -> google.protobuf.FieldMask
+	83, // 27: upkeep.v1.CreateBudgetRequest.budget:type_name -> upkeep.v1.Budget
+	83, // 28: upkeep.v1.ListBudgetsResponse.budgets:type_name -> upkeep.v1.Budget
+	83, // 29: upkeep.v1.UpdateBudgetRequest.budget:type_name -> upkeep.v1.Budget
+	74, // 30: upkeep.v1.UpdateBudgetRequest.update_mask:type_name -> google.protobuf.FieldMask
+	84, // 31: upkeep.v1.CreateWindowRequest.window:type_name -> upkeep.v1.Window
+	84, // 32: upkeep.v1.ListWindowsResponse.windows:type_name -> upkeep.v1.Window
+	84, // 33: upkeep.v1.UpdateWindowRequest.window:type_name -> upkeep.v1.Window
+	74, // 34: upkeep.v1.UpdateWindowRequest.update_mask:type_name -> google.protobuf.FieldMask
+	85, // 35: upkeep.v1.CreateFreezeRequest.freeze:type_name -> upkeep.v1.Freeze
+	85, // 36: upkeep.v1.ListFreezesResponse.freezes:type_name -> upkeep.v1.Freeze
+	85, // 37: upkeep.v1.UpdateFreezeRequest.freeze:type_name -> upkeep.v1.Freeze
+	74, // 38: upkeep.v1.UpdateFreezeRequest.update_mask:type_name -> google.protobuf.FieldMask
+	86, // 39: upkeep.v1.CreateGateRequest.gate:type_name -> upkeep.v1.Gate
+	86, // 40: upkeep.v1.ListGatesResponse.gates:type_name -> upkeep.v1.Gate
+	86, // 41: upkeep.v1.UpdateGateRequest.gate:type_name -> upkeep.v1.Gate
+	74, // 42: upkeep.v1.UpdateGateRequest.update_mask:type_name -> google.protobuf.FieldMask
+	87, // 43: upkeep.v1.CreateOverrideRequest.override:type_name -> upkeep.v1.Override
+	87, // 44: upkeep.v1.ListOverridesResponse.overrides:type_name -> upkeep.v1.Override
+	87, // 45: upkeep.v1.UpdateOverrideRequest.override:type_name -> upkeep.v1.Override
+	74, // 46: upkeep.v1.UpdateOverrideRequest.update_mask:type_name -> google.protobuf.FieldMask
+	88, // 47: upkeep.v1.CreateNotifierRequest.notifier:type_name -> upkeep.v1.Notifier
+	88, // 48: upkeep.v1.ListNotifiersResponse.notifiers:type_name -> upkeep.v1.Notifier
+	88, // 49: upkeep.v1.UpdateNotifierRequest.notifier:type_name -> upkeep.v1.Notifier
+	74, // 50: upkeep.v1.UpdateNotifierRequest.update_mask:type_name -> google.protobuf.FieldMask
+	51, // [51:51] is the sub-list for method output_type
+	51, // [51:51] is the sub-list for method input_type
+	51, // [51:51] is the sub-list for extension type_name
+	51, // [51:51] is the sub-list for extension extendee
+	0,  // [0:51] is the sub-list for field type_name
 }
 
 func init() { file_upkeep_v1_resource_requests_proto_init() }

@@ -2685,6 +2685,11 @@ export interface components {
             unfinished?: boolean;
             /** @description Reverse the order. */
             newestFirst?: boolean;
+            /**
+             * Format: date-time
+             * @description Only those that ended at or after this time.
+             */
+            minEndTime?: string;
         };
         CreateOperationRequest: {
             operation: components["schemas"]["Operation"];

@@ -1,7 +1,7 @@
 import { listAll, type CallOptions, type FleetStatus, type Rollout } from '@upkeep/client';
 import { now } from '../../core/clock';
 import { stale } from '../../core/connection';
-import { gist } from '../../core/format';
+import { day, gist } from '../../core/format';
 import { isOutage, useLive, type Live } from '../../core/live';
 import { api } from '../../core/session';
 import { useShowMore } from '../../ui/filters';
@@ -31,7 +31,8 @@ async function readServiceConcerns(options: CallOptions): Promise<Concern[]> {
   ];
 }
 
-const readFailedOperations = (options: CallOptions) => api.listOperations({ state: 'FAILED', newestFirst: true, pageSize: 200 }, options);
+const readFailedOperations = (options: CallOptions) =>
+  api.listOperations({ state: 'FAILED', minEndTime: new Date(now() - day).toISOString(), newestFirst: true, pageSize: 200 }, options);
 
 export function Attention({ fleet, rollouts, selector }: { fleet: Live<FleetStatus>; rollouts: Live<Rollout[]>; selector: string }) {
   const failed = useLive('', (options) => listAll(api.listRollouts, { state: 'FAILED' }, options), { on: ['Rollout'] });

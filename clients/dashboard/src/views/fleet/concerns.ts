@@ -56,7 +56,7 @@ const showsOnTarget = ({ status }: Operation, cell: FleetStatusCell | undefined)
   cell?.degraded === true && (status.errorCount > 0 || (status.disruptive && status.attemptCount > 0 && cell.outOfService));
 
 /**
- * Gives the last day's failed operations that neither their target nor a concern in `told` shows.
+ * Gives those of a page of failed operations that neither their target nor a concern in `told` shows.
  * With a selector, `cells` bound them. Without one, a failure outlives its target.
  */
 export function operationConcerns(
@@ -66,8 +66,7 @@ export function operationConcerns(
   const cellOf = new Map(cells.map((cell) => [cell.name, cell]));
   const rollouts = new Set(told.flatMap(({ resource }) => (resource?.kind === 'Rollout' ? [resource.name] : [])));
   const age = ({ status }: Operation) => now - Date.parse(status.endTime ?? '');
-  const recent = page.operations.filter((operation) => age(operation) < day);
-  const untold = recent
+  const untold = page.operations
     .filter(({ spec, status }) => (!selector || cellOf.has(spec.target)) && !rollouts.has(status.rollout))
     .filter((operation) => !showsOnTarget(operation, cellOf.get(operation.spec.target)))
     .sort((a, b) => age(a) - age(b));
@@ -81,7 +80,7 @@ export function operationConcerns(
   }));
   const left = untold.length - concerns.length;
   // A large rollout's failures can fill the page, and push others of the same day off it.
-  const cut = page.nextPageToken !== '' && recent.at(-1) === page.operations.at(-1);
+  const cut = page.nextPageToken !== '';
   if (left === 0 && !cut) return concerns;
   const title = left > 0 ? `${cut ? 'At least ' : ''}${plural(left, 'more operation')} failed` : 'More operations may have failed';
   return [...concerns, { tone: left > 0 ? 'bad' : 'unknown', title, href: hrefOf('operations', '', { state: 'failed' }) }];
