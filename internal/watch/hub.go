@@ -22,27 +22,23 @@ const (
 	pageSize = 1000
 	// attention is how long after the last read the hub goes on keeping events.
 	attention = 30 * time.Second
-	// pausePerReader spaces wake-ups out when there are many readers, so that each gets more events at a time.
-	pausePerReader = 200 * time.Microsecond
 )
 
 // Hub follows the event log.
 type Hub struct {
-	db      *store.Store
-	latest  atomic.Int64 // the last event that is known to be committed
-	readers atomic.Int64
-	fetch   sync.Mutex // one reader fills recent for all
+	db     *store.Store
+	latest atomic.Int64 // the last event that is known to be committed
+	bells  bells
+	fetch  sync.Mutex // one reader fills recent for all
 
 	mu       sync.Mutex
 	recent   recent
 	lastRead time.Time
-	grown    chan struct{}
-	wakeSoon bool
 }
 
 // NewHub follows a store for as long as that runs.
 func NewHub(db *store.Store, following state.Store) *Hub {
-	h := &Hub{db: db, grown: make(chan struct{})}
+	h := &Hub{db: db}
 	loads := 0
 	note := func(world *state.World) {
 		reloaded := loads != world.Loads
@@ -63,23 +59,7 @@ func (h *Hub) changed(reloaded bool, own []*pb.Event) {
 	} else if len(own) > 0 {
 		h.recent = h.recent.with(&batch{events: own})
 	}
-	if h.wakeSoon {
-		return
-	}
-	h.wakeSoon = true
-	time.AfterFunc(time.Duration(h.readers.Load())*pausePerReader, func() {
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		close(h.grown)
-		h.grown, h.wakeSoon = make(chan struct{}), false
-	})
-}
-
-// Changed gives a channel that is closed at the next event.
-func (h *Hub) Changed() <-chan struct{} {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return h.grown
+	h.bells.ring()
 }
 
 // After reads on from an id, and gives the events that a filter picks and the id that it got to. It waits for an event
@@ -93,26 +73,35 @@ func (h *Hub) After(ctx context.Context, id int64, pick store.EventFilter, patie
 }
 
 func (h *Hub) next(ctx context.Context, id int64, patience time.Duration) ([]*batch, error) {
-	h.readers.Add(1)
-	defer h.readers.Add(-1)
 	giveUp := time.NewTimer(patience)
 	defer giveUp.Stop()
 	for {
-		grown := h.Changed()
 		if batches := h.kept(id); len(batches) > 0 {
 			return batches, nil
 		}
 		if h.latest.Load() != id {
 			return h.read(ctx, id)
 		}
-		select {
-		case <-grown:
-		case <-giveUp.C:
-			return nil, nil
-		case <-ctx.Done():
+		if !h.await(ctx, id, giveUp.C) {
 			return nil, context.Cause(ctx)
 		}
 	}
+}
+
+// await says whether the log may have gone on from an id.
+func (h *Hub) await(ctx context.Context, id int64, giveUp <-chan time.Time) bool {
+	rung := h.bells.join()
+	defer h.bells.leave(rung)
+	if h.latest.Load() != id { // it may have rung just before
+		return true
+	}
+	select {
+	case <-rung:
+		return true
+	case <-giveUp:
+	case <-ctx.Done():
+	}
+	return false
 }
 
 func (h *Hub) kept(id int64) []*batch {
