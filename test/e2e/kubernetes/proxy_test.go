@@ -3,7 +3,6 @@
 package kubernetes_test
 
 import (
-	"io"
 	"log"
 	"net/http"
 	"net/http/httptest"
@@ -32,7 +31,10 @@ func (s *site) addProxy() *proxy {
 	target, err := url.Parse(s.URL)
 	require.NoError(s.t, err)
 	next := httputil.NewSingleHostReverseProxy(target)
-	next.FlushInterval, next.ErrorLog = -1, log.New(io.Discard, "", 0)
+	next.FlushInterval, next.ErrorLog = -1, log.New(s.t.Output(), "proxy: ", 0)
+	// This keeps the connection out of client-go's cache. The API server ends one on which another test sent a wrong
+	// token, and a proxy cannot send a body again.
+	config.Proxy = http.ProxyURL(nil)
 	next.Transport, err = rest.TransportFor(config)
 	require.NoError(s.t, err)
 	p := &proxy{}
