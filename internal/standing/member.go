@@ -60,7 +60,7 @@ func heedFindings(tx *state.Tx, rollout *pb.Rollout, target *pb.Target, op *flee
 			editEntry(tx, target, rollout.GetUid(), func(entry *storagepb.HostReport_Entry) { entry.News = false })
 		}
 		return time.Time{}
-	case op.State() != pb.OperationStatus_SUCCEEDED && entry.GetNews():
+	case op.State() != pb.OperationStatus_SUCCEEDED && (entry.GetNews() || faultIsGone(op, entry)):
 		why = "what the agent finds has changed since " + fleet.KindOperation.Ref(op.Name)
 	case op.State() == pb.OperationStatus_SUCCEEDED && lackOf(entry) != nil:
 		why = "drift: " + lackOf(entry).GetMessage()
@@ -81,6 +81,16 @@ func heedFindings(tx *state.Tx, rollout *pb.Rollout, target *pb.Target, op *flee
 	lifecycle.Drop(tx, op)
 	create(tx, rollout, target, why)
 	return time.Time{}
+}
+
+// faultIsGone says whether an operation gave up on a fault that the agent does not find. One that is mended just as the
+// step ends makes no news, since the findings that come with the outcome count as acted on.
+func faultIsGone(op *fleet.Operation, entry *storagepb.HostReport_Entry) bool {
+	status := op.Status()
+	gaveUp := op.State() == pb.OperationStatus_FAILED && status.GetReason() == status.GetLastError().GetType()
+	return gaveUp && !slices.ContainsFunc(entry.GetFindings().GetConditions(), func(c *pb.Condition) bool {
+		return summaryOf(c) == fleet.Degraded && c.GetStatus() != fleet.False
+	})
 }
 
 // lackOf gives the first finding that something is not in place, or nil.

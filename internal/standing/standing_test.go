@@ -192,6 +192,18 @@ func TestAFailedHostIsTriedAgainOnlyWhenItsFindingsChange(t *testing.T) {
 	require.EqualValues(t, 2, s.view.World.LastOperationID)
 }
 
+func TestAFaultThatIsMendedAsTheLastAttemptEndsIsNotMissed(t *testing.T) {
+	s := newSite(t, "a")
+	for range 2 {
+		s.finish("a", diskless)
+		s.pass(time.Minute)
+	}
+	s.finish("a", drifted)
+	require.True(t, s.current("a").Busy(), "the agent finds no fault, so it is worth another try")
+	s.finish("a", fine)
+	s.requireConditions(fleet.True, fleet.False, fleet.False)
+}
+
 func TestRepairsInQuickSuccessionAreSpaced(t *testing.T) {
 	s := newSite(t, "a")
 	s.finish("a", fine)
